@@ -22,8 +22,11 @@ if(SEXTANT_SANITIZE)
   add_compile_options(-fsanitize=${SEXTANT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -Og)
   add_link_options(-fsanitize=${SEXTANT_SANITIZE})
-else()
+elseif(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Werror)
+else()
+  # A project that fetches this one may have a compiler with new warnings, and no build type.
+  add_compile_options($<$<CONFIG:>:-O2>)
 endif()
 
 find_package(Threads REQUIRED)

@@ -29,7 +29,7 @@ for (const page of pages.filter((name) => name.endsWith('.md') && fs.existsSync(
 
 /** Joins neighbouring rows that agree in `keys`, and gives each as text. */
 function stretches(rows, keys) {
-  const sorted = rows.toSorted((a, b) => a.tid - b.tid || a.start - b.start);
+  const sorted = [...rows].sort((a, b) => a.tid - b.tid || a.start - b.start);
   const joined = [];
   for (const row of sorted) {
     const last = joined.at(-1);
