@@ -9,7 +9,7 @@
 #define CLOSED_NAME "closed"
 
 enum {
-    WRITE_BACK_BYTES = 1 << 20,
+    WRITE_BACK_BYTES = 128 << 10, /* A smaller file may well be merged away before a checkpoint. */
 };
 
 /* Bytes of the lock file. */
@@ -192,14 +192,16 @@ sx_status sx_new_file_drain(sx_new_file *file, sx_buf *bytes, sx_error *err)
 {
     SX_ALLOC(!bytes->failed);
     SX_TRY(sx_file_write(file->fd, file->path.text, sx_buf_text(bytes), err));
-    /* Sends large files on their way early, so that a checkpoint has little left to wait for. */
-    uint64_t whole = (file->size + bytes->size) / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
-    if (whole > file->size) {
-        sync_file_range(file->fd, 0, (off_t)whole, SYNC_FILE_RANGE_WRITE);
-    }
     file->size += bytes->size;
     bytes->size = 0;
     return SX_OK;
+}
+
+void sx_new_file_send(const sx_new_file *file)
+{
+    if (file->size >= WRITE_BACK_BYTES) {
+        sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
 }
 
 /* Without memory the file stays, until the next writer finds it. */

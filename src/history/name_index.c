@@ -183,7 +183,9 @@ static sx_status write_run(run_writer *writer, sx_folder *folder, const sx_name_
         SX_TRY(least == fresh ? SX_OK : advance(folder, least, err));
     }
     SX_TRY(end_bucket(writer, err));
-    return sx_new_file_drain(&writer->file, &writer->out, err);
+    SX_TRY(sx_new_file_drain(&writer->file, &writer->out, err));
+    sx_new_file_send(&writer->file);
+    return SX_OK;
 }
 
 static int by_entry(const void *a, const void *b)

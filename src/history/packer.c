@@ -185,6 +185,7 @@ static sx_status put_segment(job *work, const sx_row_batch *batch, sx_error *err
     sx_directory_encode(&work->directory, &packer->out);
     work->segment.directory = block_from(work, start);
     SX_TRY(drain(work, err));
+    sx_new_file_send(&work->file);
     work->segment.number = work->file.number;
     SX_ALLOC(sx_segment_find_spans(&work->segment, &work->directory) &&
              SX_VEC_PUSH(&packer->manifest->shelves[work->shelf], work->segment));
