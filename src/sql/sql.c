@@ -7,6 +7,7 @@ enum {
     STEPS_PER_CHECK = 1000,
     MAX_STATEMENT = 1 << 20,
     MAX_CONFINED_TEXT = 16 << 20,
+    MAX_CONFINED_PATTERN = 1024, /* Nothing interrupts one LIKE, and its time grows with this. */
 };
 
 sx_status sx_sql_fail(sx_sql *sql, sx_error *err)
@@ -93,6 +94,7 @@ static sx_status start(sx_sql *self, sx_error *err)
     if (options->time_limit_ns > 0) {
         sqlite3_hard_heap_limit64(SX_SQL_MEMORY);
         sqlite3_limit(self->database, SQLITE_LIMIT_LENGTH, MAX_CONFINED_TEXT);
+        sqlite3_limit(self->database, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_CONFINED_PATTERN);
         SX_TRY(sx_sql_execute(self, err, "PRAGMA temp_store = MEMORY"));
     }
     SX_VEC_EACH(table, options->tables) {
@@ -141,9 +143,11 @@ void sx_sql_close(sx_sql *sql)
 }
 
 /* The rest is refused once compiled, by not being read-only. These two act while they compile. */
-static int authorise(SX_UNUSED void *user, int action, const char *what, SX_UNUSED const char *more,
+static int authorise(void *user, int action, const char *what, const char *more,
                      SX_UNUSED const char *database, SX_UNUSED const char *view)
 {
+    sx_sql *self = user;
+    self->reads_row_ids |= action == SQLITE_READ && more && strcmp(more, "ROWID") == 0;
     bool refused = action == SQLITE_ATTACH || action == SQLITE_DETACH ||
                    (action == SQLITE_PRAGMA && sqlite3_stricmp(what, "table_info") != 0);
     return refused ? SQLITE_DENY : SQLITE_OK;
@@ -204,7 +208,8 @@ sx_status sx_sql_prepare(sx_sql *sql, const char *statement, const sx_columns **
     sql->statement = NULL;
     sql->failure.status = SX_OK;
     sql->columns.count = 0;
-    sqlite3_set_authorizer(sql->database, authorise, NULL);
+    sql->reads_row_ids = false;
+    sqlite3_set_authorizer(sql->database, authorise, sql);
     sx_status status = compile(sql, statement, err);
     for (int i = 0; status == SX_OK && i < sqlite3_column_count(sql->statement); i++) {
         const char *name = sqlite3_column_name(sql->statement, i);

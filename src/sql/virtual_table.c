@@ -1,5 +1,6 @@
 #include "sql/virtual_table.h"
 
+#include "base/hash.h"
 #include "views/row_cursor.h"
 
 /* What each argument of xFilter tells about the rows that are wanted. A plan is a text of these. */
@@ -66,7 +67,8 @@ static bool lists_records(const sx_sql_table *own)
 
 static char meaning_of(const sx_sql_table *own, const struct sqlite3_index_constraint *constraint)
 {
-    if (!constraint->usable || constraint->iColumn < 0 || !lists_records(own)) {
+    if (!constraint->usable || constraint->iColumn < 0 || own->sql->reads_row_ids ||
+        !lists_records(own)) {
         return 0;
     }
     const char *name = own->columns.items[constraint->iColumn].name;
@@ -114,7 +116,7 @@ static int plan_scan(sqlite3_vtab *table, sqlite3_index_info *info)
     info->estimatedRows = (sqlite3_int64)rows + 1;
     /*
      * No scan costs much less than a full one, so SQLite never answers an OR by several. It would
-     * merge them by row id, and a row's id is only its place in one scan.
+     * merge them by row id, which equal rows share.
      */
     info->estimatedCost = all_rows + rows / 2;
     return SQLITE_OK;
@@ -215,10 +217,23 @@ static int give_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int 
     return self->text.failed ? SQLITE_NOMEM : SQLITE_OK;
 }
 
+/*
+ * A RIGHT or FULL JOIN notes the ids of the rows that it matched, so a row needs the same id in
+ * every scan. Its place is that only where no scan is narrowed. Otherwise it is known by its cells:
+ * equal rows match alike.
+ */
 static int give_row_id(sqlite3_vtab_cursor *cursor, sqlite3_int64 *out)
 {
-    *out = ((virtual_cursor *)cursor)->row;
-    return SQLITE_OK;
+    virtual_cursor *self = (virtual_cursor *)cursor;
+    const sx_sql_table *own = ((virtual_table *)cursor->pVtab)->own;
+    if (own->sql->reads_row_ids) {
+        *out = self->row;
+        return SQLITE_OK;
+    }
+    self->text.size = 0;
+    sx_value_encode(&self->text, sx_list(self->cells, own->columns.count));
+    *out = (sqlite3_int64)sx_hash(sx_buf_text(&self->text), 0);
+    return self->text.failed ? SQLITE_NOMEM : SQLITE_OK;
 }
 
 const sqlite3_module sx_sql_module = {

@@ -19,6 +19,7 @@ struct sx_sql {
     SX_VEC(sx_sql_table *) tables;
     sqlite3_stmt *statement;
     sx_columns columns;
+    bool reads_row_ids; /* The statement names `rowid`. */
     int64_t deadline_ns;
     sx_error failure; /* Of ours, behind an error of SQLite's. */
     sx_arena arena;

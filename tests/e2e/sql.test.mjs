@@ -49,6 +49,13 @@ test('a condition that narrows the scan gives the rows that a full scan does', (
   assert.deepEqual(ask('SELECT count(*) FROM events WHERE time BETWEEN 1010 AND 1030'), ['3']);
 });
 
+test('an outer join and rowid know a row in a narrowed scan', () => {
+  const { ask } = prepare();
+  const joined = ask('SELECT time FROM (SELECT 1030 AS t) FULL JOIN events ON time = t ORDER BY 1');
+  assert.deepEqual(joined, ask('SELECT time FROM events'));
+  assert.deepEqual(ask('SELECT rowid FROM events WHERE time = 1030'), [`${joined.indexOf('1030') + 1}`]);
+});
+
 test('nothing but one query is allowed', () => {
   const { home } = prepare();
   for (const query of ["ATTACH 'x.db' AS x", "VACUUM INTO 'x.db'", 'PRAGMA temp_store=1', 'DROP TABLE calls']) {
@@ -73,6 +80,7 @@ test('through the server a query touches no file, and has limits on time and mem
     [/longer than the limit of 50 ms/, `${endless} SELECT count(*) FROM n`, { timeout_ms: 50 }],
     [/more than the limit of 256 MiB/, `${endless} SELECT zeroblob(4e6) || i FROM n ORDER BY -i`],
     [/too big/, 'SELECT hex(zeroblob(1e8))'],
+    [/pattern too complex/, "SELECT 'a' LIKE hex(zeroblob(513))"],
   ];
   for (const [message, query, more] of refusals) {
     assert.match(JSON.stringify((await ask(query, more)).json), message);
