@@ -30,6 +30,7 @@ struct decoder {
     sx_text pending;
     z_stream gzip;
     ZSTD_DCtx *zstd;
+    bool drained; /* zstd has given all that it can without more bytes. */
     iconv_t text;
     char spare[8]; /* Decoded for a reader that had no room for a whole character. */
     size_t spare_size;
@@ -66,11 +67,16 @@ static void end_gzip(decoder *self)
 
 static bool step_zstd(decoder *self, char *to, size_t size, size_t *got)
 {
+    /* zstd fails after 16 calls that get nowhere, and a live input may be idle for longer. */
+    if (self->drained && self->pending.size == 0) {
+        return true;
+    }
     ZSTD_inBuffer in = {self->pending.data, self->pending.size, 0};
     ZSTD_outBuffer out = {to, size, 0};
     size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
     self->pending = (sx_text){self->pending.data + in.pos, in.size - in.pos};
     *got = out.pos;
+    self->drained = out.pos < size;
     self->whole = in.pos + out.pos > 0 ? result == 0 : self->whole;
     return !ZSTD_isError(result);
 }

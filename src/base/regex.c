@@ -6,29 +6,43 @@
 #include <pcre2.h>
 
 enum {
-    MAX_STEPS = 1000000,
+    MAX_STEPS = 1000000,      /* From one starting position. */
+    MAX_ALL_STEPS = 10000000, /* From all of them, with some more for each byte: */
+    STEPS_PER_BYTE = 100,
     MAX_HEAP_KIB = 16 << 10,
 };
 
 struct sx_regex {
     pcre2_code *code;
-    pcre2_match_context *limits;
+    pcre2_code *counted; /* The same with a callout at each step. NULL if anchored or too large. */
     uint32_t group_count;
 };
 
 struct sx_match {
     pcre2_match_data *data;
+    pcre2_match_context *limits;
+    uint64_t steps_left;
     const char *text;
     uint32_t count; /* No group from here on took part. */
 };
+
+static pcre2_code *translate(sx_text pattern, uint32_t options, int *cause, size_t *offset)
+{
+    options |= PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)(pattern.data ? pattern.data : ""), pattern.size,
+                                     options, cause, offset, NULL);
+    if (code) {
+        /* If this fails, PCRE2 interprets the pattern. */
+        pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    }
+    return code;
+}
 
 static sx_status compile(sx_regex *regex, sx_text pattern, sx_error *err)
 {
     int cause;
     size_t offset;
-    regex->code = pcre2_compile((PCRE2_SPTR)(pattern.data ? pattern.data : ""), pattern.size,
-                                PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
-                                &cause, &offset, NULL);
+    regex->code = translate(pattern, 0, &cause, &offset);
     if (!regex->code) {
         PCRE2_UCHAR message[256];
         pcre2_get_error_message(cause, message, sizeof message);
@@ -40,11 +54,11 @@ static sx_status compile(sx_regex *regex, sx_text pattern, sx_error *err)
         return sx_fail(err, SX_ELIMIT, "regular expression: more than the limit of %d groups",
                        SX_MAX_REGEX_GROUPS);
     }
-    SX_ALLOC(regex->limits = pcre2_match_context_create(NULL));
-    pcre2_set_match_limit(regex->limits, MAX_STEPS);
-    pcre2_set_heap_limit(regex->limits, MAX_HEAP_KIB);
-    /* If this fails, PCRE2 interprets the pattern. */
-    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    uint32_t options;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_ALLOPTIONS, &options);
+    if (!(options & PCRE2_ANCHORED)) {
+        regex->counted = translate(pattern, PCRE2_AUTO_CALLOUT, &cause, &offset);
+    }
     return SX_OK;
 }
 
@@ -63,7 +77,7 @@ void sx_regex_free(sx_regex *regex)
 {
     if (regex) {
         pcre2_code_free(regex->code);
-        pcre2_match_context_free(regex->limits);
+        pcre2_code_free(regex->counted);
         free(regex);
     }
 }
@@ -90,18 +104,41 @@ const char *sx_regex_group_name(const sx_regex *regex, uint32_t group)
     return NULL;
 }
 
+static int count_step(SX_UNUSED pcre2_callout_block *where, void *user)
+{
+    sx_match *match = user;
+    return match->steps_left-- > 0 ? 0 : PCRE2_ERROR_CALLOUT;
+}
+
 static sx_match *create_match(void)
 {
     sx_match *match = calloc(1, sizeof *match);
-    pcre2_match_data *data = match ? pcre2_match_data_create(SX_MAX_REGEX_GROUPS + 1, NULL) : NULL;
-    if (!data) {
-        free(match);
+    if (!match || !(match->data = pcre2_match_data_create(SX_MAX_REGEX_GROUPS + 1, NULL)) ||
+        !(match->limits = pcre2_match_context_create(NULL))) {
+        sx_match_free(match);
         return NULL;
     }
-    match->data = data;
+    pcre2_set_heap_limit(match->limits, MAX_HEAP_KIB);
+    pcre2_set_callout(match->limits, count_step, match);
     return match;
 }
 
+static int run(const pcre2_code *code, size_t size, size_t steps_per_start, sx_match *match)
+{
+    PCRE2_SPTR subject = (PCRE2_SPTR)match->text;
+    match->steps_left = MAX_ALL_STEPS + (uint64_t)size * STEPS_PER_BYTE;
+    pcre2_set_match_limit(match->limits, (uint32_t)steps_per_start);
+    int count = pcre2_match(code, subject, size, 0, 0, match->data, match->limits);
+    /* Compiled code has 32 KiB to backtrack in, too little for a group repeated over a page. */
+    return count == PCRE2_ERROR_JIT_STACKLIMIT
+               ? pcre2_match(code, subject, size, 0, PCRE2_NO_JIT, match->data, match->limits)
+               : count;
+}
+
+/*
+ * PCRE2 counts steps anew at each starting position. So each first gets only its share of them, and
+ * if one needs more, the slower code runs, which counts over the whole text.
+ */
 sx_search sx_regex_search(const sx_regex *regex, sx_text text, sx_match **match)
 {
     *match = *match ? *match : create_match();
@@ -109,12 +146,10 @@ sx_search sx_regex_search(const sx_regex *regex, sx_text text, sx_match **match)
         return SX_SEARCH_GAVE_UP;
     }
     (*match)->text = text.data ? text.data : "";
-    PCRE2_SPTR subject = (PCRE2_SPTR)(*match)->text;
-    int count = pcre2_match(regex->code, subject, text.size, 0, 0, (*match)->data, regex->limits);
-    if (count == PCRE2_ERROR_JIT_STACKLIMIT) {
-        /* Compiled code has 32 KiB to backtrack in, too little for a group repeated over a page. */
-        count = pcre2_match(regex->code, subject, text.size, 0, PCRE2_NO_JIT, (*match)->data,
-                            regex->limits);
+    size_t share = regex->counted ? STEPS_PER_BYTE + MAX_STEPS / (text.size + 1) : MAX_STEPS;
+    int count = run(regex->code, text.size, share, *match);
+    if (count == PCRE2_ERROR_MATCHLIMIT && regex->counted) {
+        count = run(regex->counted, text.size, MAX_STEPS, *match);
     }
     (*match)->count = count > 0 ? (uint32_t)count : 0;
     if (count > 0) {
@@ -140,6 +175,7 @@ void sx_match_free(sx_match *match)
 {
     if (match) {
         pcre2_match_data_free(match->data);
+        pcre2_match_context_free(match->limits);
         free(match);
     }
 }

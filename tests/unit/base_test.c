@@ -1,8 +1,12 @@
 #include "support/test.h"
 
+#include "base/compress.h"
+#include "base/decode.h"
+#include "base/file.h"
 #include "base/histogram.h"
 #include "base/intern.h"
 #include "base/json_write.h"
+#include "base/regex.h"
 #include "base/sorter.h"
 
 #include <math.h>
@@ -205,6 +209,55 @@ TEST(every_task_runs_once)
     }
 }
 
+static sx_search search_runs(int runs, const char *end, sx_error *err)
+{
+    SX_AUTO_BUF sx_buf text = {0};
+    for (int i = 0; i < runs; i++) {
+        sx_buf_puts(&text, "aaaaaaaaaaaaaaaaaaaaaa-");
+    }
+    sx_buf_puts(&text, end);
+    sx_regex *regex;
+    sx_match *match = NULL;
+    ASSERT_OK(sx_regex_compile(SX_LITERAL("(a|aa)+(b|c)"), &regex, err));
+    sx_search result = sx_regex_search(regex, sx_buf_text(&text), &match);
+    sx_match_free(match);
+    sx_regex_free(regex);
+    return result;
+}
+
+TEST(a_search_counts_its_steps_over_the_whole_text)
+{
+    assert_int_equal(search_runs(2, "ab", err), SX_SEARCH_FOUND);
+    assert_int_equal(search_runs(2, "b", err), SX_SEARCH_MISSED);
+    assert_int_equal(search_runs(200, "b", err), SX_SEARCH_GAVE_UP);
+}
+
+TEST(a_live_zstd_input_may_pause_inside_a_frame)
+{
+    const sx_text plain = SX_LITERAL("one line, and then a long pause, and then the rest");
+    sx_codec codec = {0};
+    SX_AUTO_BUF sx_buf packed = {0};
+    sx_compress(&codec, plain, 1, &packed);
+    sx_codec_free(&codec);
+    const char *path = test_file(test_folder(), "a.zst", (sx_text){packed.data, packed.size - 5});
+    sx_input *input;
+    ASSERT_OK(sx_input_open(path, SX_INPUT_FOLLOW, &input, err));
+    ASSERT_OK(sx_input_inflate(&input, err));
+    char read[100];
+    size_t size = 0;
+    for (size_t turn = 0, got; turn < 40; turn++, size += got) {
+        if (turn == 39) {
+            SX_AUTO_CLOSE int fd = -1;
+            ASSERT_OK(sx_file_open(path, O_WRONLY | O_APPEND, &fd, err));
+            ASSERT_OK(sx_file_write(fd, path, (sx_text){packed.data + packed.size - 5, 5}, err));
+        }
+        ASSERT_OK(sx_input_read(input, read + size, sizeof read - size, &got, err));
+    }
+    assert_null(input->damage);
+    ASSERT_TEXT(((sx_text){read, size}), plain.data);
+    sx_input_close(input);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +270,8 @@ int main(void)
         cmocka_unit_test(the_sorter_is_stable_in_memory_and_on_disk),
         cmocka_unit_test(percentiles_are_within_one_percent_after_a_round_trip),
         cmocka_unit_test(every_task_runs_once),
+        cmocka_unit_test(a_search_counts_its_steps_over_the_whole_text),
+        cmocka_unit_test(a_live_zstd_input_may_pause_inside_a_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
