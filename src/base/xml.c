@@ -55,6 +55,13 @@ static void stop_unless_ok(sx_xml_parser *parser, sx_status status)
     }
 }
 
+static sx_status check_attribute_count(sx_xml_parser *parser, size_t count)
+{
+    return count <= SX_MAX_XML_ATTRIBUTES
+               ? SX_OK
+               : refuse(parser, SX_ELIMIT, SX_LITERAL("an element has more than 4096 attributes"));
+}
+
 /* While entities are not substituted, libxml2 hands on each ampersand as "&#38;". */
 static const char *copy_value(sx_arena *arena, const xmlChar *start, const xmlChar *end)
 {
@@ -72,6 +79,7 @@ static sx_status start_element(sx_xml_parser *parser, const xmlChar *name, size_
     if (parser->depth == SX_MAX_XML_DEPTH) {
         return refuse(parser, SX_ELIMIT, SX_LITERAL("elements nest more than 128 levels deep"));
     }
+    SX_TRY(check_attribute_count(parser, count));
     sx_arena_reset(&parser->arena);
     sx_xml_attribute *attributes = SX_NEW(&parser->arena, sx_xml_attribute, count);
     SX_ALLOC(attributes);
@@ -167,6 +175,25 @@ sx_status sx_xml_create(const char *name, const sx_xml_handler *handler, void *u
     return SX_OK;
 }
 
+/* libxml2 compares each attribute of a tag with every other, so they are counted before it ends. */
+static size_t count_waiting_attributes(const xmlParserCtxt *context)
+{
+    if (context->instate != XML_PARSER_START_TAG) {
+        return 0;
+    }
+    size_t count = 0;
+    const xmlChar *end = context->input->end;
+    for (const xmlChar *at = context->input->cur; at < end && *at != '>'; at++) {
+        if (*at == '"' || *at == '\'') {
+            count++;
+            if (!(at = memchr(at + 1, *at, (size_t)(end - at - 1)))) {
+                break;
+            }
+        }
+    }
+    return count;
+}
+
 /* Faults of decoding go to the thread's handler, which by default prints them. */
 static void push(sx_xml_parser *parser, sx_text bytes, bool last)
 {
@@ -179,6 +206,9 @@ static void push(sx_xml_parser *parser, sx_text bytes, bool last)
             xmlParseChunk(parser->context, bytes.data, (int)size, last && size == bytes.size);
         if (code != 0 && parser->context->disableSAX && parser->failure.status == SX_OK) {
             refuse(parser, SX_ECORRUPT, SX_LITERAL("the document cannot be decoded"));
+        }
+        if (parser->failure.status == SX_OK) {
+            check_attribute_count(parser, count_waiting_attributes(parser->context));
         }
         bytes = (sx_text){bytes.data + size, bytes.size - size};
     } while (bytes.size > 0 && parser->failure.status == SX_OK);

@@ -10,6 +10,7 @@
 
 enum {
     SX_MAX_XML_DEPTH = 128,
+    SX_MAX_XML_ATTRIBUTES = 4096,
 };
 
 typedef struct sx_xml_attribute {

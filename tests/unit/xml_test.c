@@ -46,12 +46,31 @@ TEST(deep_nesting_is_refused)
     ASSERT_FAILS(parse(sx_buf_string(&document), err), SX_ELIMIT, "128 levels");
 }
 
+TEST(too_many_attributes_are_refused_before_their_tag_ends)
+{
+    SX_AUTO_BUF sx_buf document = {0};
+    sx_buf_puts(&document, "<a");
+    for (int i = 0; i < SX_MAX_XML_ATTRIBUTES; i++) {
+        sx_buf_printf(&document, " a%d='\"one\" > \"two\"'", i);
+    }
+    size_t full = document.size;
+    sx_buf_puts(&document, "/>");
+    ASSERT_OK(parse(sx_buf_string(&document), err));
+    document.size = full;
+    sx_buf_puts(&document, " more=''");
+    sx_xml_parser *parser;
+    ASSERT_OK(sx_xml_create("f", &(sx_xml_handler){0}, NULL, &parser, err));
+    ASSERT_FAILS(sx_xml_feed(parser, sx_buf_text(&document), false, err), SX_ELIMIT, "4096");
+    sx_xml_free(parser);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tree_has_attributes_texts_and_lines),
         cmocka_unit_test(faults_give_the_line_and_the_cause),
         cmocka_unit_test(deep_nesting_is_refused),
+        cmocka_unit_test(too_many_attributes_are_refused_before_their_tag_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
