@@ -26,6 +26,7 @@ typedef struct unpacking {
     sx_notes *notes;
     uint64_t limit;
     uint64_t written;
+    uint64_t skipped; /* Bytes that libarchive inflates only to pass over them. */
     uint64_t files;
     bool damaged;
     sx_error read_error;
@@ -52,14 +53,14 @@ static la_ssize_t supply(SX_UNUSED struct archive *archive, void *user, const vo
     return status == SX_OK ? (la_ssize_t)got : -1;
 }
 
-/* What was unpacked before the damage is kept, if there is any. */
+/* What was unpacked before is kept, if there is any. A password or an odd method stops it too. */
 static sx_status stop_at_damage(unpacking *self, sx_error *err)
 {
     SX_TRY(sx_error_forward(&self->read_error, err));
     const char *cause =
         self->input->damage ? self->input->damage : archive_error_string(self->archive);
     cause = cause ? cause : "damaged";
-    if (self->files == 0) {
+    if (self->written == 0) {
         return sx_fail(err, SX_ECORRUPT, "%s: not a readable tar or zip archive: %s",
                        self->input->name, cause);
     }
@@ -83,7 +84,7 @@ static bool stays_inside(const char *name)
 
 static sx_status check_room(const unpacking *self, uint64_t size, sx_error *err)
 {
-    if (size > self->limit - self->written) {
+    if (size > self->limit - self->written - self->skipped) {
         return sx_fail(err, SX_ELIMIT,
                        "%s: expands past the limit of %" PRIu64 " bytes; if that is right, "
                        "unpack it yourself",
@@ -95,7 +96,6 @@ static sx_status check_room(const unpacking *self, uint64_t size, sx_error *err)
 /* The declared size may be missing or false, so what comes out is counted too. */
 static sx_status unpack_file(unpacking *self, const char *name, uint64_t declared, sx_error *err)
 {
-    SX_TRY(check_room(self, declared, err));
     sx_path path;
     SX_TRY(sx_path_join(&path, self->folder, name + strspn(name, "/"), err));
     sx_path parent = path;
@@ -123,12 +123,15 @@ static sx_status unpack_file(unpacking *self, const char *name, uint64_t declare
 static sx_status unpack_entry(unpacking *self, struct archive_entry *entry, sx_error *err)
 {
     const char *name = archive_entry_pathname(entry);
-    if (archive_entry_filetype(entry) == AE_IFDIR) {
-        return SX_OK;
-    }
+    uint64_t declared = (uint64_t)archive_entry_size(entry);
+    SX_TRY(check_room(self, declared, err));
     if (name && stays_inside(name) && archive_entry_filetype(entry) == AE_IFREG &&
         !archive_entry_hardlink(entry)) {
-        return unpack_file(self, name, (uint64_t)archive_entry_size(entry), err);
+        return unpack_file(self, name, declared, err);
+    }
+    self->skipped += declared;
+    if (archive_entry_filetype(entry) == AE_IFDIR) {
+        return SX_OK;
     }
     sx_notes_add(self->notes, "skipped_archive_entries", 1,
                  "%s: skipped '%s', which is not a plain file inside the archive",

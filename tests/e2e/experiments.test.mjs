@@ -99,6 +99,17 @@ test('an archive that expands past the limit is refused, and leaves nothing', ()
   assert.equal(home.shell('truncate -s 2G zeros && tar -cSf t.tar zeros && rm zeros').status, 0);
   home.fails(1, /expands past the limit/, 'info', 't.tar');
   assert.ok(home.files('.cache').every((name) => !name.endsWith('zeros')));
+  assert.equal(home.shell("truncate -s 2G zeros && tar -cSPf up.tar --transform 's|^|../|' zeros && rm zeros").status, 0);
+  home.fails(1, /expands past the limit/, 'info', 'up.tar');
+});
+
+test('a zip file with a password is refused for that', () => {
+  const home = new Home();
+  home.write('a.json', JSON.stringify([slice('a', 1, 2)]));
+  assert.equal(home.shell('python3 -m zipfile -c t.zip a.json').status, 0);
+  const bytes = fs.readFileSync(home.path('t.zip'));
+  bytes[6] |= 1; // The flag of an encrypted entry.
+  home.fails(1, /passphrase/i, 'info', home.write('t.zip', bytes));
 });
 
 test('one bad trace in a folder costs only itself', () => {
