@@ -69,7 +69,8 @@ static void put_formats(recording *file)
               "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
               "\tfield:int prev_state;\toffset:8;\tsize:4;\tsigned:1;\n"
               "\tfield:int next_prio;\toffset:12;\tsize:4;\tsigned:1;\n"
-              "\tfield:__data_loc char[] next_comm;\toffset:16;\tsize:4;\tsigned:1;\n\n"
+              "\tfield:__data_loc char[] next_comm;\toffset:16;\tsize:4;\tsigned:1;\n"
+              "\tfield:__u8 bytes[2];\toffset:22;\tsize:2;\tsigned:0;\n\n"
               "print fmt: \"x prev_state=%s ==>\", "
               "__print_flags(REC->prev_state, \"|\", { 1, \"S\" }, { 64, \"x\" })\n",
               8);
@@ -132,7 +133,7 @@ static const char *save(const recording *file, size_t size)
 
 #define SWITCH(time, cpu, state)                                                                   \
 #time " sched_switch cpu" #cpu " {\"tid\":7,\"comm\":\"app\"} {\"prev_state\":\"" #state       \
-          "\",\"next_prio\":-2,\"next_comm\":\"abc\"}\n"
+          "\",\"next_prio\":-2,\"next_comm\":\"abc\",\"bytes\":[99,0]}\n"
 #define LOSS "!lost_events 5 the tracer lost 5 events\n"
 
 static void assert_lists(const recording *file, size_t size, const char *wanted)

@@ -119,6 +119,14 @@ static sx_value list_in(sx_dat_buffer *buffer, const struct tep_format_field *fi
     return sx_list(items, count);
 }
 
+/* The library also takes arrays of u8 for strings, but those hold addresses and commands. */
+static bool is_text(const struct tep_format_field *field)
+{
+    /* Old kernels declare a marker's text as one `char` of no size. */
+    return ((field->flags & TEP_FIELD_IS_STRING) || field->size == 0) &&
+           strstr(field->type, "char") && !strstr(field->type, "unsigned");
+}
+
 static sx_value value_of(sx_dat_buffer *buffer, const struct tep_format_field *field)
 {
     size_t size = (size_t)field->size;
@@ -132,8 +140,7 @@ static sx_value value_of(sx_dat_buffer *buffer, const struct tep_format_field *f
         size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? (size_t)field->offset + size : 0;
         bytes = part_of(buffer->record, base + (uint16_t)location, location >> LOCATION_BITS);
     }
-    /* Old kernels declare a marker's text as one `char` of no size. */
-    if ((field->flags & TEP_FIELD_IS_STRING) || (size == 0 && strstr(field->type, "char"))) {
+    if (is_text(field)) {
         return sx_textual((sx_text){bytes.data, strnlen(bytes.data, bytes.size)});
     }
     bool single = !(field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC));
