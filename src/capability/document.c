@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 
+#include <stdio.h>
 #include <yaml.h>
 
 enum {
@@ -40,8 +41,15 @@ static sx_status advance(reader *in, sx_error *err)
         return sx_fail(err, SX_EINVAL, "%s:%zu: %s; save it as UTF-8 text", in->origin, line,
                        parser->problem);
     }
-    return sx_fail(err, SX_EINVAL, "%s:%zu: not YAML: %s (indent with blanks, and %s)", in->origin,
-                   parser->problem_mark.line + 1, parser->problem, quoting_hint);
+    /* An open quote or bracket is noticed only far below. */
+    char context[128] = "";
+    if (parser->context && parser->context_mark.line < parser->problem_mark.line) {
+        snprintf(context, sizeof context, " %s from line %zu", parser->context,
+                 parser->context_mark.line + 1);
+    }
+    return sx_fail(err, SX_EINVAL, "%s:%zu: not YAML: %s%s (indent with blanks, and %s)",
+                   in->origin, parser->problem_mark.line + 1, parser->problem, context,
+                   quoting_hint);
 }
 
 static bool is_decorated(const yaml_event_t *event)

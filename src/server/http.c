@@ -88,10 +88,11 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, sx_http_rep
         sx_buf_free(&reply->body);
         return MHD_NO;
     }
-    for (size_t i = 0; i < reply->header_count; i++) {
-        MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
+    enum MHD_Result result = MHD_YES;
+    for (size_t i = 0; i < reply->header_count && result == MHD_YES; i++) {
+        result = MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
     }
-    enum MHD_Result result = MHD_queue_response(connection, reply->code, response);
+    result = result == MHD_YES ? MHD_queue_response(connection, reply->code, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
 }

@@ -69,12 +69,15 @@ static sx_symbol_rank rank_of(const GElf_Sym *symbol)
 }
 
 static sx_status read_symbols(sx_symbol_table *table, Elf *elf, Elf_Scn *section, bool thumb,
-                              sx_error *err)
+                              const char *path, sx_error *err)
 {
     GElf_Shdr header;
     Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    if (!data || data->d_type != ELF_T_SYM) {
+        return sx_fail(err, SX_ECORRUPT, "%s has a damaged or compressed symbol table", path);
+    }
     GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (name && *name && is_function(elf, &symbol)) {
             uint64_t address = thumb ? symbol.st_value & ~(uint64_t)1 : symbol.st_value;
@@ -108,7 +111,7 @@ static sx_status read_file(sx_symbol_table *table, Elf *elf, const char *path, s
                                          SX_SYMBOL_BOUNDARY));
         }
     }
-    SX_TRY(read_symbols(table, elf, best, file.e_machine == EM_ARM, err));
+    SX_TRY(best ? read_symbols(table, elf, best, file.e_machine == EM_ARM, path, err) : SX_OK);
     sx_symbol_table_finish(table);
     return SX_OK;
 }

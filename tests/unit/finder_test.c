@@ -194,6 +194,13 @@ TEST(an_unusable_symbols_path_is_an_error)
     ASSERT_FAILS(sx_finder_create(&paths, 0, &finder, err), SX_EFORMAT, "neither an ELF file");
     path = in(built, "cut");
     ASSERT_FAILS(sx_finder_create(&paths, 0, &finder, err), SX_ECORRUPT, "damaged or cut");
+    /* In a 64-bit file, this overwrites the offset in the symbol table's section header. */
+    test_shell(built, "cp pie astray; at=$(readelf -h pie | awk '/Start of section/ {print $5}');"
+                      "n=$(readelf -S pie | sed -n 's/.*\\[ *\\([0-9]*\\)\\] .symtab.*/\\1/p');"
+                      "printf zzzz | dd of=astray bs=1 seek=$((at + 64 * n + 26)) conv=notrunc "
+                      "status=none");
+    path = in(built, "astray");
+    ASSERT_FAILS(sx_finder_create(&paths, 0, &finder, err), SX_ECORRUPT, "symbol table");
 }
 
 int main(void)

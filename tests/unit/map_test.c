@@ -34,6 +34,7 @@ TEST(mistakes_give_file_line_cause_and_the_nearest_name)
         {"name: a\nname: b", "m.yaml:2: 'name' is given twice"},
         {"name: a\n---\nname: b", "m.yaml:3: a second document"},
         {"name: a\n\tidle: 0", "m.yaml:2: not YAML"},
+        {"idle: 0\nname: 'a\n\n\n", "a quoted scalar from line 2"},
         {"name: a\n# caf\xe9\n", "m.yaml:2: "},
         {"idle: none", "'idle' must be"},
         {"when: {if: pid > 1}", "knows only 'format' and 'env.NAME', not 'pid'"},
