@@ -29,39 +29,49 @@ static sx_status append(sx_interner *texts, const char **list, const char *separ
     return SX_OK;
 }
 
-static sx_status advise_on_fields(const sx_rules *map, const sx_event_class *event_class,
-                                  sx_capabilities given, sx_interner *texts, sx_abilities *out,
-                                  sx_error *err)
+static sx_status say_once(sx_interner *texts, const char **said, const char *advice, sx_error *err)
 {
-    SX_VEC_EACH(advice, &map->advice) {
-        const char **said = &out->advice[advice->capability];
+    return *said && strstr(*said, advice) ? SX_OK : append(texts, said, "; ", advice, err);
+}
+
+static sx_status advise_on_fields(sx_use *use, const sx_event_class *event_class,
+                                  sx_capabilities given, sx_interner *texts, sx_error *err)
+{
+    SX_VEC_EACH(advice, &use->map->advice) {
         if (advice->field && (given & SX_HAS(advice->capability)) &&
-            !sx_class_lists(event_class, advice->field) &&
-            !(*said && strstr(*said, advice->text))) {
-            SX_TRY(append(texts, said, "; ", advice->text, err));
+            !sx_class_lists(event_class, advice->field)) {
+            SX_TRY(say_once(texts, &use->found.advice[advice->capability], advice->text, err));
         }
     }
     return SX_OK;
 }
 
-static sx_status add_abilities(const sx_use *use, sx_interner *texts, sx_abilities *out,
-                               sx_error *err)
+/* A live trace is asked several times a second, so each class is looked at only once. */
+static sx_status study_new_classes(sx_use *use, sx_interner *texts, sx_error *err)
 {
-    sx_capabilities given = 0;
     const sx_event_class *event_class;
-    for (size_t i = 0; (event_class = sx_trace_class_at(use->trace, i)); i++) {
-        sx_capabilities by_class = 0;
-        SX_TRY(bind_class(use, event_class, &by_class, err));
+    while ((event_class = sx_trace_class_at(use->trace, use->found.class_count))) {
+        sx_capabilities given = 0;
+        SX_TRY(bind_class(use, event_class, &given, err));
         if (!event_class->open) {
-            SX_TRY(advise_on_fields(use->map, event_class, by_class, texts, out, err));
+            SX_TRY(advise_on_fields(use, event_class, given, texts, err));
         }
-        given |= by_class;
+        use->found.given |= given;
+        use->found.class_count++;
     }
-    out->capabilities |= given;
+    return SX_OK;
+}
+
+static sx_status add_abilities(sx_use *use, sx_interner *texts, sx_abilities *out, sx_error *err)
+{
+    SX_TRY(study_new_classes(use, texts, err));
+    out->capabilities |= use->found.given;
     for (sx_capability capability = 0; capability < SX_CAPABILITY_COUNT; capability++) {
-        if (given & SX_HAS(capability)) {
+        if (use->found.given & SX_HAS(capability)) {
             SX_TRY(append(texts, &out->given_by[capability], ", ", use->map->name, err));
         }
+        const char *advice = use->found.advice[capability];
+        SX_TRY(advice ? say_once(texts, &out->advice[capability], advice, err) : SX_OK);
     }
     return SX_OK;
 }
@@ -79,8 +89,8 @@ static const char *advice_on_missing(const sx_uses *uses, sx_trace *trace, sx_ca
     return sx_capability_advice(capability);
 }
 
-sx_status sx_uses_abilities(const sx_uses *uses, sx_trace *trace, sx_interner *texts,
-                            sx_abilities *out, sx_error *err)
+sx_status sx_uses_abilities(sx_uses *uses, sx_trace *trace, sx_interner *texts, sx_abilities *out,
+                            sx_error *err)
 {
     *out = (sx_abilities){0};
     SX_VEC_EACH(use, uses) {

@@ -10,6 +10,11 @@ typedef struct sx_use {
     const sx_rules *map;
     bool named;
     const sx_levels **levels; /* For each rule. */
+    struct {
+        size_t class_count;
+        sx_capabilities given;
+        const char *advice[SX_CAPABILITY_COUNT]; /* On missing fields. */
+    } found; /* By sx_uses_abilities, in the trace's classes so far. */
 } sx_use;
 
 typedef SX_VEC(sx_use) sx_uses;
@@ -91,7 +96,7 @@ sx_status sx_binder_add(sx_binder *binder, const sx_use *use, sx_error *err);
 void sx_binder_free(sx_binder *binder);
 
 /* As sx_engine_abilities. The texts that it makes are kept in `texts`. */
-sx_status sx_uses_abilities(const sx_uses *uses, sx_trace *trace, sx_interner *texts,
-                            sx_abilities *out, sx_error *err);
+sx_status sx_uses_abilities(sx_uses *uses, sx_trace *trace, sx_interner *texts, sx_abilities *out,
+                            sx_error *err);
 
 #endif

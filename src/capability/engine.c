@@ -140,7 +140,8 @@ sx_status sx_engine_add(sx_engine *engine, sx_trace *trace, const sx_rules *rule
     SX_ALLOC(SX_VEC_RESERVE(&engine->uses, engine->uses.count + 1));
     const sx_levels **levels = (const sx_levels **)calloc(rules->rules.count + 1, sizeof(void *));
     SX_ALLOC(levels);
-    engine->uses.items[engine->uses.count++] = (sx_use){trace, rules, named, levels};
+    engine->uses.items[engine->uses.count++] =
+        (sx_use){.trace = trace, .map = rules, .named = named, .levels = levels};
     for (size_t i = 0; i < rules->rules.count; i++) {
         const sx_levels *own = &rules->rules.items[i].levels;
         SX_ALLOC(own->count == 0 || (levels[i] = share_levels(engine, own)));

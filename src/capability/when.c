@@ -26,14 +26,19 @@ bool sx_env_value(const sx_trace *trace, const char *name, sx_value *out)
 /* With `assume`, an event counts as present where it may yet turn up. */
 static bool has_event(sx_trace *trace, sx_text pattern, bool assume)
 {
+    if (sx_trace_has_class(trace, pattern) || (assume && trace->more_classes)) {
+        return true;
+    }
+    if (!assume || sx_pattern_names_kind(pattern)) {
+        return false;
+    }
     const sx_event_class *event_class;
     for (size_t i = 0; (event_class = sx_trace_class_at(trace, i)); i++) {
-        if (sx_text_glob(pattern, sx_text_of(event_class->name)) ||
-            (assume && event_class->name_field && !sx_pattern_names_kind(pattern))) {
+        if (event_class->name_field) {
             return true;
         }
     }
-    return assume && trace->more_classes;
+    return false;
 }
 
 static bool test_holds(const sx_expr *test, const sx_trace *trace)

@@ -39,6 +39,8 @@ void sx_trace_close(sx_trace *trace)
     SX_VEC_FREE(&trace->files);
     SX_VEC_FREE(&trace->classes);
     SX_VEC_FREE(&trace->class_by_name);
+    sx_interner_free(&trace->globs);
+    SX_VEC_FREE(&trace->ruled_out);
     sx_interner_free(&trace->class_names);
     sx_notes_free(&trace->notes);
     sx_arena_free(&trace->arena);
@@ -120,6 +122,22 @@ sx_status sx_trace_ensure_class(sx_trace *trace, const sx_event_class *model,
     sx_status status = add_class(trace, model, true, out, err);
     pthread_mutex_unlock(&trace->lock);
     return status;
+}
+
+bool sx_trace_has_class(sx_trace *trace, sx_text glob)
+{
+    pthread_mutex_lock(&trace->lock);
+    uint32_t number = sx_intern(&trace->globs, glob);
+    bool remembered =
+        number != SX_NOT_INTERNED && SX_VEC_EXTEND(&trace->ruled_out, (size_t)number + 1);
+    size_t *at = remembered ? &trace->ruled_out.items[number] : &(size_t){0};
+    while (*at < trace->classes.count &&
+           !sx_text_glob(glob, sx_text_of(trace->classes.items[*at]->name))) {
+        ++*at;
+    }
+    bool found = *at < trace->classes.count;
+    pthread_mutex_unlock(&trace->lock);
+    return found;
 }
 
 const sx_event_class *sx_trace_class_at(sx_trace *trace, size_t index)

@@ -126,6 +126,8 @@ struct sx_trace {
     SX_VEC(const sx_event_class *) classes;
     sx_interner class_names;
     SX_VEC(const sx_event_class *) class_by_name;
+    sx_interner globs;        /* That sx_trace_has_class was asked for. */
+    SX_VEC(size_t) ruled_out; /* For each glob, how many of the first classes it misses. */
 };
 
 typedef SX_VEC(sx_trace *) sx_traces;
@@ -149,5 +151,7 @@ sx_status sx_trace_ensure_class(sx_trace *trace, const sx_event_class *model,
                                 const sx_event_class **out, sx_error *err);
 /* NULL past the last. Thread-safe. */
 const sx_event_class *sx_trace_class_at(sx_trace *trace, size_t index);
+/* Whether a name matches so far. Asking again costs only the classes that are new. Any thread. */
+bool sx_trace_has_class(sx_trace *trace, sx_text glob);
 
 #endif
