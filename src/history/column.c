@@ -31,11 +31,6 @@ static inline uint64_t load(const char *from)
     return le64toh(word);
 }
 
-static inline uint64_t join_four(const uint64_t *numbers, unsigned width)
-{
-    return (numbers[0] | numbers[1] << width) | (numbers[2] | numbers[3] << width) << 2 * width;
-}
-
 static void put_wide_group(char *to, const uint64_t *numbers, unsigned width)
 {
     uint64_t pending = 0;
@@ -50,73 +45,140 @@ static void put_wide_group(char *to, const uint64_t *numbers, unsigned width)
     }
 }
 
-/* Eight numbers of `width` bits make `width` bytes. It may write GROUP_ROOM. */
+/* Two numbers of at most WORD_BITS, the second at bit `shift`, as 16 bytes. */
+static inline void store_two(char *to, uint64_t low, uint64_t high, unsigned shift)
+{
+    store(to, low | high << shift);
+    store(to + sizeof low, high >> 1 >> (63 - shift));
+}
+
+/*
+ * Eight numbers of `width` bits make `width` bytes. It may write GROUP_ROOM. Widths vary from group
+ * to group, so one path without a branch takes all the usual ones: each half of the group starts on
+ * a byte or in the middle of one, and the second half takes up what the first left in that byte.
+ */
 static inline char *put_group(char *to, const uint64_t *numbers)
 {
     uint64_t used = (numbers[0] | numbers[1] | numbers[2] | numbers[3]) |
                     (numbers[4] | numbers[5] | numbers[6] | numbers[7]);
     unsigned width = top_bit(used | 1) + (used > 0);
-    if (SX_LIKELY(width < 16)) {
-        uint64_t low = join_four(numbers, width);
-        unsigned bytes = width / 2;
-        store(to + 1, low);
-        store(to + 1 + bytes, low >> bytes * 8 | join_four(numbers + 4, width) << width % 2 * 4);
+    if (SX_LIKELY(width <= WORD_BITS / 2)) {
+        uint64_t above = UINT64_C(1) << width;
+        char *middle = to + 1 + width / 2;
+        unsigned taken = width % 2 * 4;
+        store_two(to + 1, numbers[0] + numbers[1] * above, numbers[2] + numbers[3] * above,
+                  2 * width);
+        store_two(middle, (uint8_t)*middle | (numbers[4] + numbers[5] * above) << taken,
+                  numbers[6] + numbers[7] * above, 2 * width + taken);
     } else {
+        uint64_t copy[SX_PACKED_GROUP];
         width = width > WORD_BITS ? 64 : width;
-        put_wide_group(to + 1, numbers, width);
+        put_wide_group(to + 1, memcpy(copy, numbers, sizeof copy), width);
     }
     *to = (char)width;
     return to + 1 + width;
 }
 
-/* The greatest common divisor: a clock of microseconds gives 1000, and zeros alone give 0. */
-static uint64_t common_unit(const uint64_t *numbers, size_t count)
+/* Divides by multiplying: a multiple of an odd number, times its inverse, is the quotient. */
+typedef struct divisor {
+    uint64_t unit;
+    uint64_t inverse; /* Of the unit without its low zero bits, modulo 2^64. */
+    uint64_t most;    /* The greatest quotient. */
+    unsigned zeros;
+} divisor;
+
+static divisor divisor_of(uint64_t unit)
 {
-    uint64_t unit = 0;
-    for (size_t i = 0; i < count && unit != 1; i++) {
-        uint64_t other = numbers[i];
-        while (unit > 0 && other % unit > 0) {
-            uint64_t rest = other % unit;
-            other = unit;
-            unit = rest;
-        }
-        unit = unit > 0 ? unit : other;
+    unsigned zeros = (unsigned)__builtin_ctzll(unit);
+    uint64_t odd = unit >> zeros;
+    uint64_t inverse = odd;
+    /* Newton's method: three bits are right at first, and each round doubles them. */
+    for (int round = 0; round < 5; round++) {
+        inverse *= 2 - odd * inverse;
     }
-    return unit;
+    return (divisor){unit, inverse, UINT64_MAX / unit, zeros};
 }
 
-static void pack(uint64_t *numbers, size_t count, uint64_t least, sx_buf *packed)
+/* Above `most` if the number is no multiple of the unit. */
+static inline uint64_t divide(uint64_t number, const divisor *by)
 {
-    for (size_t i = 0; least != 0 && i < count; i++) {
-        numbers[i] -= least;
+    uint64_t product = number * by->inverse;
+    return product >> by->zeros | product << (-by->zeros & 63);
+}
+
+/* The greatest common divisor of numbers less `least`: a clock of microseconds gives 1000. */
+static divisor common_unit(const uint64_t *numbers, size_t count, uint64_t least)
+{
+    divisor found = {.inverse = 1};
+    for (size_t i = 0; i < count && found.unit != 1; i++) {
+        uint64_t other = numbers[i] - least;
+        if (divide(other, &found) > found.most) {
+            for (uint64_t unit = found.unit, rest; unit > 0; other = unit, unit = rest) {
+                rest = other % unit;
+            }
+            found = divisor_of(other);
+        }
     }
-    uint64_t unit = common_unit(numbers, count);
+    return found;
+}
+
+__attribute__((always_inline)) static inline char *
+put_groups(char *to, const uint64_t *numbers, size_t count, uint64_t least, const divisor *by)
+{
+    for (const uint64_t *end = numbers + count; numbers < end; numbers += SX_PACKED_GROUP) {
+        uint64_t group[SX_PACKED_GROUP];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < SX_PACKED_GROUP; i++) {
+            group[i] = by ? divide(numbers[i] - least, by) : numbers[i] - least;
+        }
+        to = put_group(to, group);
+    }
+    return to;
+}
+
+static void pack_constant(uint64_t number, sx_buf *packed)
+{
+    sx_buf_int(packed, (int64_t)number);
+    sx_buf_uint(packed, 0);
+}
+
+/* Not all of the numbers are the least. */
+static void pack(const uint64_t *numbers, size_t count, uint64_t least, sx_buf *packed)
+{
+    const divisor by = common_unit(numbers, count, least);
     sx_buf_int(packed, (int64_t)least);
-    sx_buf_uint(packed, unit);
+    sx_buf_uint(packed, by.unit);
     char *to = sx_buf_room(packed, (count / SX_PACKED_GROUP + 1) * GROUP_ROOM);
-    if (unit == 0 || !to) {
+    if (!to) {
         return;
     }
-    for (size_t i = 0; unit > 1 && i < count; i++) {
-        numbers[i] /= unit;
-    }
-    for (; count % SX_PACKED_GROUP > 0; count++) {
-        numbers[count] = 0;
-    }
-    for (size_t i = 0; i < count; i += SX_PACKED_GROUP) {
-        to = put_group(to, numbers + i);
+    size_t whole = count - count % SX_PACKED_GROUP;
+    to = by.unit > 1  ? put_groups(to, numbers, whole, least, &by)
+         : least != 0 ? put_groups(to, numbers, whole, least, NULL)
+                      : put_groups(to, numbers, whole, 0, NULL);
+    if (whole < count) {
+        uint64_t last[SX_PACKED_GROUP] = {0};
+        for (size_t i = whole; i < count; i++) {
+            last[i - whole] = divide(numbers[i] - least, &by);
+        }
+        to = put_group(to, last);
     }
     packed->size = (size_t)(to - packed->data);
 }
 
-void sx_packed_column_encode(uint64_t *numbers, size_t count, sx_buf *packed)
+static bool are_alike(const uint64_t *numbers, size_t count)
+{
+    return count < 2 || memcmp(numbers, numbers + 1, (count - 1) * sizeof *numbers) == 0;
+}
+
+void sx_packed_column_encode(const uint64_t *numbers, size_t count, sx_buf *packed)
 {
     /* Finding the least costs a pass, and gains little unless the numbers are all alike. */
-    size_t same = 0;
-    while (same < count && numbers[same] == numbers[0]) {
-        same++;
+    if (are_alike(numbers, count)) {
+        pack_constant(count > 0 ? numbers[0] : 0, packed);
+    } else {
+        pack(numbers, count, 0, packed);
     }
-    pack(numbers, count, count > 0 && same == count ? numbers[0] : 0, packed);
 }
 
 static void get_group(sx_cursor *packed, uint64_t *numbers, uint64_t least, uint64_t unit)
@@ -179,11 +241,16 @@ static void put_varints(const uint64_t *numbers, size_t count, bool deltas, sx_b
     varints->size = (size_t)(to - varints->data);
 }
 
-void sx_column_encode(uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
+void sx_column_encode(const uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
                       sx_buf *varints)
 {
+    if (are_alike(numbers, count)) {
+        sx_column_encode_constant(count > 0 ? numbers[0] : 0, packed);
+        return;
+    }
     int64_t least = INT64_MAX;
     int64_t greatest = INT64_MIN;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         least = SX_MIN(least, (int64_t)numbers[i]);
         greatest = SX_MAX(greatest, (int64_t)numbers[i]);
@@ -201,7 +268,7 @@ void sx_column_encode(uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *
 void sx_column_encode_constant(uint64_t number, sx_buf *packed)
 {
     sx_buf_byte(packed, PACKED);
-    pack(NULL, 0, number, packed);
+    pack_constant(number, packed);
 }
 
 void sx_column_decode(sx_cursor *packed, sx_cursor *varints, uint64_t *numbers, size_t count)

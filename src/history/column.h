@@ -4,18 +4,18 @@
 #include "base/buf.h"
 
 enum {
-    SX_PACKED_GROUP = 8, /* Every array of numbers has room for a whole number of these groups. */
+    SX_PACKED_GROUP = 8, /* An array to decode into has room for a whole number of these groups. */
 };
 
-/* For times, whose low bits are noise that no compressor gains from. It overwrites the numbers. */
-void sx_packed_column_encode(uint64_t *numbers, size_t count, sx_buf *packed);
+/* For times, whose low bits are noise that no compressor gains from. */
+void sx_packed_column_encode(const uint64_t *numbers, size_t count, sx_buf *packed);
 void sx_packed_column_decode(sx_cursor *packed, uint64_t *numbers, size_t count);
 
 /*
- * For any numbers, which it overwrites. If they all lie within `narrow` of one another they are
- * packed. Otherwise they go to `varints`, which is worth compressing but several times slower.
+ * For any numbers. If they all lie within `narrow` of one another they are packed. Otherwise
+ * they go to `varints`, which is worth compressing but several times slower.
  */
-void sx_column_encode(uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
+void sx_column_encode(const uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
                       sx_buf *varints);
 void sx_column_decode(sx_cursor *packed, sx_cursor *varints, uint64_t *numbers, size_t count);
 /* The same as encoding any count of this one number. */

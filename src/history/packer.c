@@ -20,7 +20,9 @@ typedef struct job {
     sx_segment segment;
     sx_directory directory;
     sx_table_kind table;
-    sx_page_source page;
+    sx_sheet *sheet;
+    uint32_t columns;  /* Of the page on the sheet. */
+    const char *bytes; /* In a table of texts, the batch's. */
 } job;
 
 static sx_status drain(job *work, sx_error *err)
@@ -42,14 +44,14 @@ static sx_block block_from(const job *work, size_t start)
 static sx_status end_page(job *work, sx_error *err)
 {
     sx_buf *out = &work->packer->out;
-    if (work->page.count == 0) {
+    if (work->sheet->count == 0) {
         return SX_OK;
     }
     size_t start = out->size;
-    sx_page_entry entry = {.bounds = sx_page_encode(&work->packer->codec, &work->page, out),
-                           .rows = work->page.count};
+    sx_page_entry entry = {.rows = work->sheet->count};
+    entry.bounds =
+        sx_page_encode(&work->packer->codec, work->sheet, work->columns, work->bytes, out);
     entry.block = block_from(work, start);
-    work->page.count = 0;
     SX_ALLOC(SX_VEC_PUSH(&work->directory.tables[work->table], entry));
     return out->size >= WRITE_BYTES ? drain(work, err) : SX_OK;
 }
@@ -57,7 +59,8 @@ static sx_status end_page(job *work, sx_error *err)
 static void begin_table(job *work, sx_table_kind table, const char *bytes)
 {
     work->table = table;
-    work->page = (sx_page_source){.rows = work->packer->page, .bytes = bytes};
+    work->columns = table == SX_TABLE_SUMMARIES ? SX_SUMMARY_COLUMNS : 0;
+    work->bytes = bytes;
 }
 
 static const sx_family *family_of(const job *work, uint64_t key)
@@ -73,38 +76,40 @@ static bool belongs(const job *work, uint64_t key)
 
 static bool starts_family(const job *work, uint64_t key)
 {
-    return work->page.count > 0 &&
-           sx_key_family(key) != sx_key_family(sx_row_key(work->page.rows[0].row));
+    return work->sheet->count > 0 && sx_key_family(key) != sx_key_family(work->sheet->keys[0].key);
 }
 
 /* Quiet attributes share a page, and a busy one gets its own, whose times are then narrow. */
-static sx_status put_attribute(job *work, const sx_row_place *rows, size_t count, sx_error *err)
+static sx_status put_attribute(job *work, uint64_t key, const sx_key_rows *rows, sx_error *err)
 {
-    uint64_t key = sx_row_key(rows[0].row);
     const sx_family *family = family_of(work, key);
-    uint32_t columns = work->table == SX_TABLE_RECORDS ? family->columns : 0;
+    bool records = work->table == SX_TABLE_RECORDS;
+    uint32_t columns = records ? family->columns : 0;
     size_t row_size = sizeof(sx_stored_row) + columns * sizeof(int64_t);
     size_t full = RECORD_PAGE_BYTES / row_size;
-    if (starts_family(work, key) || work->page.count + count > full / 2) {
+    sx_sheet *sheet = work->sheet;
+    if (starts_family(work, key) || sheet->count + rows->count > full / 2) {
         SX_TRY(end_page(work, err));
     }
-    work->page.columns = columns;
-    work->segment.batch_size += count * row_size;
-    if (work->table == SX_TABLE_RECORDS && family->flags & SX_FAMILY_SUMMARIES) {
-        sx_summarise(rows, count, !(family->flags & SX_FAMILY_FUNCTIONS), &work->packer->summaries);
+    work->columns = columns;
+    work->segment.batch_size += rows->count * row_size;
+    sx_summariser summariser;
+    bool summarised = records && family->flags & SX_FAMILY_SUMMARIES &&
+                      sx_summariser_start(&summariser, rows, !(family->flags & SX_FAMILY_FUNCTIONS),
+                                          &work->packer->summaries);
+    sx_sheet_progress progress = {0};
+    for (size_t left = rows->count, pages = (left + full - 1) / full; pages > 0; pages--) {
+        size_t first = sheet->count;
+        sx_sheet_take(sheet, rows, left / pages, &progress);
+        left -= left / pages;
+        if (summarised) {
+            sx_summariser_add(&summariser, sheet, first);
+        }
+        SX_TRY(rows->count > full / 2 ? end_page(work, err) : SX_OK);
     }
-    if (count <= full / 2) {
-        memcpy(work->packer->page + work->page.count, rows, count * sizeof *rows);
-        work->page.count += count;
-        return SX_OK;
+    if (summarised) {
+        sx_summariser_finish(&summariser);
     }
-    for (size_t done = 0, pages = (count + full - 1) / full; pages > 0; pages--) {
-        work->page.rows = rows + done;
-        work->page.count = (count - done) / pages;
-        done += work->page.count;
-        SX_TRY(end_page(work, err));
-    }
-    work->page.rows = work->packer->page;
     return SX_OK;
 }
 
@@ -113,14 +118,16 @@ static sx_status put_records(job *work, sx_error *err)
     sx_order *order = &work->packer->records;
     begin_table(work, work->shelf == SX_SHELF_NAMES ? SX_TABLE_CHILDREN : SX_TABLE_RECORDS, NULL);
     for (size_t first = 0, count; first < order->places.count; first += count) {
-        uint64_t key = sx_order_key(order, first);
+        uint64_t key = sx_row_key(sx_order_row(order, first));
         if (sx_key_family(key) - 1 >= SX_FAMILY_SLOTS - 1 || !family_of(work, key)->name) {
             return sx_fail(err, SX_EINVAL, "%s: a record was given an attribute that is not there",
                            work->packer->folder->path);
         }
         count = sx_order_run(order, first);
         if (belongs(work, key)) {
-            SX_TRY(put_attribute(work, sx_order_by_start(order, first, count), count, err));
+            sx_key_rows rows;
+            SX_TRY(sx_order_by_start(order, first, count, &rows, err));
+            SX_TRY(put_attribute(work, key, &rows, err));
         }
     }
     return end_page(work, err);
@@ -131,17 +138,16 @@ static sx_status put_summaries(job *work, sx_error *err)
     const sx_buf *rows = &work->packer->summaries;
     SX_ALLOC(!rows->failed);
     begin_table(work, SX_TABLE_SUMMARIES, NULL);
-    work->page.columns = SX_SUMMARY_COLUMNS;
+    sx_sheet *sheet = work->sheet;
     for (size_t at = 0; at < rows->size; at += sx_row_size(sx_row_at(rows->data, at))) {
         const sx_stored_row *row = sx_row_at(rows->data, at);
-        size_t count = work->page.count;
         /* Coarse levels are read most, and should not drag a fine one along. */
-        if (count == SUMMARY_PAGE_ROWS ||
-            (count >= SUMMARY_PAGE_ROWS / 4 &&
-             sx_row_key(row) != sx_row_key(work->page.rows[count - 1].row))) {
+        if (sheet->count == SUMMARY_PAGE_ROWS ||
+            (sheet->count >= SUMMARY_PAGE_ROWS / 4 &&
+             sx_row_key(row) != sheet->keys[sheet->key_count - 1].key)) {
             SX_TRY(end_page(work, err));
         }
-        work->packer->page[work->page.count++].row = row;
+        sx_sheet_add(sheet, row);
     }
     return end_page(work, err);
 }
@@ -153,18 +159,18 @@ static sx_status put_texts(job *work, const sx_row_batch *batch, sx_error *err)
                 sx_buf_text(&batch->bytes).data);
     size_t bytes = 0;
     for (size_t i = 0; i < order->places.count; i++) {
-        sx_row_place place = *sx_order_by_start(order, i, 1);
-        size_t size = (size_t)place.row->value;
-        if (!belongs(work, sx_row_key(place.row))) {
+        const sx_stored_row *row = sx_order_row(order, i);
+        size_t size = (size_t)row->value;
+        if (!belongs(work, sx_row_key(row))) {
             continue;
         }
-        if (starts_family(work, sx_row_key(place.row)) || work->page.count == TEXT_PAGE_ROWS ||
+        if (starts_family(work, sx_row_key(row)) || work->sheet->count == TEXT_PAGE_ROWS ||
             bytes + size > TEXT_PAGE_BYTES) {
             SX_TRY(end_page(work, err));
             bytes = 0;
         }
-        work->packer->page[work->page.count++] = place;
-        work->segment.batch_size += sx_row_size(place.row) + size;
+        sx_sheet_add(work->sheet, row);
+        work->segment.batch_size += sx_row_size(row) + size;
         bytes += size;
     }
     return end_page(work, err);
@@ -196,7 +202,8 @@ static sx_status put_segment(job *work, const sx_row_batch *batch, sx_error *err
 static sx_status write_segment(sx_packer *packer, const sx_row_batch *batch, sx_shelf_kind shelf,
                                sx_error *err)
 {
-    job work = {.packer = packer, .shelf = shelf, .file.fd = -1};
+    job work = {.packer = packer, .shelf = shelf, .file.fd = -1, .sheet = &packer->sheet};
+    sx_sheet_clear(work.sheet);
     sx_status status = put_segment(&work, batch, err);
     sx_file_close(&work.file.fd);
     sx_directory_free(&work.directory);
@@ -208,8 +215,8 @@ sx_status sx_packer_write(sx_packer *packer, sx_row_batch *batch, sx_shelf_kind 
                           sx_error *err)
 {
     SX_ALLOC(!batch->bytes.failed);
-    SX_TRY(sx_order_by_key(&packer->records, &batch->records, err));
-    SX_TRY(sx_order_by_key(&packer->texts, &batch->texts, err));
+    SX_TRY(sx_order_by_key(&packer->records, &batch->records, &batch->short_rows, err));
+    SX_TRY(sx_order_by_key(&packer->texts, &batch->texts, &batch->short_rows, err));
     SX_TRY(write_segment(packer, batch, shelf, err));
     SX_TRY(shelf == SX_SHELF_DETAIL ? write_segment(packer, batch, SX_SHELF_KEPT, err) : SX_OK);
     sx_row_batch_clear(batch);

@@ -19,7 +19,7 @@ typedef struct sx_packer {
     sx_page_codec codec;
     sx_buf summaries;
     sx_buf out;
-    sx_row_place page[SX_PAGE_ROWS];
+    sx_sheet sheet;
 } sx_packer;
 
 /* Empties the batch onto a shelf. Meant for the detail shelf, kept families go to their own. */

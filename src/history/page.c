@@ -34,111 +34,69 @@ static uint64_t turn_real(uint64_t bits, uint64_t type)
     return type == SX_DATUM_REAL ? __builtin_bswap64(bits) : bits;
 }
 
-typedef struct split {
-    sx_bounds bounds;
-    size_t gap_count;
-    uint64_t mixed; /* The bits in which any row's head differs from the first's. */
-    bool disjoint;
-} split;
-
-/* Takes the rows of one key, from `first` on, apart into columns. Returns where they end. */
-static size_t split_run(sx_page_codec *codec, const sx_page_source *source, size_t first,
-                        split *whole)
+/*
+ * Fills in the gaps that follow each row but the last of its key: from its end if `from_ends`, or
+ * else from its start. False if they were to be from ends, but some rows overlap.
+ */
+static inline bool find_gaps(const sx_sheet *sheet, bool from_ends, uint64_t *restrict gap)
 {
-    const sx_row_place *rows = source->rows;
-    const size_t count = source->count;
-    const uint64_t head = rows[first].row->head;
-    uint64_t *gap = &codec->numbers[GAPS][whole->gap_count];
-    int64_t end = rows[first].row->start;
-    uint64_t mixed = head ^ rows[0].row->head;
-    bool disjoint = true;
-    size_t i = first;
-    for (; i < count && (rows[i].row->head ^ head) >> 8 == 0; i++) {
-        const sx_stored_row row = *sx_row_in_turn(rows, i, count);
-        if (i > first) {
-            *gap++ = (uint64_t)row.start - (uint64_t)end;
+    uint64_t overlaps = 0;
+    for (size_t key = 0, first = 0; key < sheet->key_count; first = sheet->keys[key++].end) {
+        const size_t last = sheet->keys[key].end - 1;
+#pragma GCC unroll 4
+        for (size_t i = first; i < last; i++) {
+            uint64_t step = (uint64_t)sheet->start[i + 1] - (uint64_t)sheet->start[i];
+            overlaps += __builtin_sub_overflow(step, from_ends ? sheet->length[i] : 0, gap++);
         }
-        disjoint &= row.start >= end;
-        mixed |= row.head ^ head;
-        end = row.end;
-        codec->numbers[LENGTHS][i] = (uint64_t)row.end - (uint64_t)row.start;
-        codec->numbers[VALUES][i] = (uint64_t)row.value;
     }
-    for (size_t j = first; !disjoint && j < i; j++) {
-        end = SX_MAX(end, rows[j].row->end);
-    }
-    whole->bounds.end = SX_MAX(whole->bounds.end, end);
-    whole->gap_count += i - first - 1;
-    whole->mixed |= mixed;
-    whole->disjoint &= disjoint;
-    return i;
+    return overlaps == 0;
 }
 
-/* Fills the arrays of numbers, and writes each key with its count and its first start. */
-static split split_rows(sx_page_codec *codec, const sx_page_source *source)
+/* Writes each key with its count and its first start. */
+static sx_bounds put_keys(const sx_sheet *sheet, bool disjoint, sx_buf *varints)
 {
-    split whole = {.bounds = {sx_row_key(source->rows[0].row), 0, INT64_MAX, INT64_MIN},
-                   .disjoint = true};
+    sx_bounds bounds = {sheet->keys[0].key, 0, INT64_MAX, INT64_MIN};
     uint64_t start = 0;
-    for (size_t first = 0; first < source->count;) {
-        const sx_stored_row *row = source->rows[first].row;
-        size_t end = split_run(codec, source, first, &whole);
-        sx_buf_uint(&codec->varints, sx_row_key(row) - whole.bounds.last);
-        sx_buf_uint(&codec->varints, end - first);
-        sx_buf_int(&codec->varints, (int64_t)((uint64_t)row->start - start));
-        start = (uint64_t)row->start;
-        whole.bounds.last = sx_row_key(row);
-        whole.bounds.start = SX_MIN(whole.bounds.start, row->start);
-        first = end;
-    }
-    return whole;
-}
-
-/* Where rows overlap, a gap counts from the start of the row before. */
-static void gaps_from_starts(sx_page_codec *codec, const sx_page_source *source)
-{
-    uint64_t *gap = codec->numbers[GAPS];
-    for (size_t i = 1; i < source->count; i++) {
-        if (sx_row_key(source->rows[i].row) == sx_row_key(source->rows[i - 1].row)) {
-            *gap++ += codec->numbers[LENGTHS][i - 1];
+    size_t first = 0;
+    for (const sx_sheet_key *key = sheet->keys; first < sheet->count; first = key++->end) {
+        sx_buf_uint(varints, key->key - bounds.last);
+        sx_buf_uint(varints, key->end - first);
+        sx_buf_int(varints, (int64_t)((uint64_t)sheet->start[first] - start));
+        start = (uint64_t)sheet->start[first];
+        bounds.last = key->key;
+        bounds.start = SX_MIN(bounds.start, sheet->start[first]);
+        for (size_t i = disjoint ? key->end - 1 : first; i < key->end; i++) {
+            bounds.end =
+                SX_MAX(bounds.end, (int64_t)((uint64_t)sheet->start[i] + sheet->length[i]));
         }
     }
+    return bounds;
 }
 
-static void put_column(sx_page_codec *codec, int which, size_t count, uint64_t narrow)
+static void put_values(sx_page_codec *codec, sx_sheet *sheet)
 {
-    sx_column_encode(codec->numbers[which], count, narrow, &codec->packed, &codec->varints);
-}
-
-static void put_values(sx_page_codec *codec, const sx_page_source *source, bool alike)
-{
-    sx_datum_type first = sx_row_datum(source->rows[0].row).type;
-    if (alike && first != SX_DATUM_REAL) {
-        sx_column_encode_constant(first, &codec->packed);
+    if (sheet->type[0] != SX_DATUM_REAL && sx_sheet_is_of_one_type(sheet, 0, sheet->count)) {
+        sx_column_encode_constant(sheet->type[0], &codec->packed);
     } else {
-        for (size_t i = 0; i < source->count; i++) {
-            uint64_t type = codec->numbers[TYPES][i] = sx_row_datum(source->rows[i].row).type;
-            codec->numbers[VALUES][i] = turn_real(codec->numbers[VALUES][i], type);
+        uint64_t *types = codec->numbers[TYPES];
+        for (size_t i = 0; i < sheet->count; i++) {
+            types[i] = sheet->type[i];
+            sheet->value[i] = turn_real(sheet->value[i], types[i]);
         }
-        put_column(codec, TYPES, source->count, NARROW_SIDE);
+        sx_column_encode(types, sheet->count, NARROW_SIDE, &codec->packed, &codec->varints);
     }
-    put_column(codec, VALUES, source->count, NARROW_VALUES);
+    sx_column_encode(sheet->value, sheet->count, NARROW_VALUES, &codec->packed, &codec->varints);
 }
 
-static void put_side_columns(sx_page_codec *codec, const sx_page_source *source, bool alike)
+static void put_side_columns(sx_page_codec *codec, const sx_sheet *sheet, uint32_t columns)
 {
-    bool bare = alike && sx_row_columns(source->rows[0].row) == 0;
-    for (uint32_t column = 0; column < source->columns; column++) {
-        if (bare) {
+    for (uint32_t column = 0; column < columns; column++) {
+        if (column < sheet->width) {
+            sx_column_encode(sheet->side[column], sheet->count, NARROW_SIDE, &codec->packed,
+                             &codec->varints);
+        } else {
             sx_column_encode_constant(0, &codec->packed);
-            continue;
         }
-        for (size_t i = 0; i < source->count; i++) {
-            const sx_stored_row *row = source->rows[i].row;
-            codec->numbers[SIDE][i] =
-                column < sx_row_columns(row) ? (uint64_t)row->column[column] : 0;
-        }
-        put_column(codec, SIDE, source->count, NARROW_SIDE);
     }
 }
 
@@ -152,39 +110,41 @@ static void put_frame(sx_page_codec *codec, const sx_buf *content, sx_buf *out)
     out->failed |= content->failed || codec->other.failed;
 }
 
-static void put_texts(sx_page_codec *codec, const sx_page_source *source, sx_buf *out)
+static void put_texts(sx_page_codec *codec, const sx_sheet *sheet, const char *bytes, sx_buf *out)
 {
     codec->varints.size = 0;
-    for (size_t i = 0; i < source->count; i++) {
-        const sx_stored_row *row = source->rows[i].row;
-        sx_buf_put(&codec->varints, source->bytes + row->column[0], (size_t)row->value);
+    for (size_t i = 0; i < sheet->count; i++) {
+        sx_buf_put(&codec->varints, bytes + sheet->side[0][i], sheet->value[i]);
     }
     put_frame(codec, &codec->varints, out);
 }
 
-sx_bounds sx_page_encode(sx_page_codec *codec, const sx_page_source *source, sx_buf *out)
+sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, uint32_t columns, const char *bytes,
+                         sx_buf *out)
 {
     codec->packed.size = codec->varints.size = 0;
-    split whole = split_rows(codec, source);
-    if (!whole.disjoint) {
-        gaps_from_starts(codec, source);
+    uint64_t *gaps = codec->numbers[GAPS];
+    bool disjoint = find_gaps(sheet, true, gaps);
+    if (!disjoint) {
+        find_gaps(sheet, false, gaps);
     }
-    sx_packed_column_encode(codec->numbers[GAPS], whole.gap_count, &codec->packed);
-    sx_packed_column_encode(codec->numbers[LENGTHS], source->count, &codec->packed);
-    sx_stored_row mixed = {.head = whole.mixed};
-    put_values(codec, source, sx_row_datum(&mixed).type == 0);
-    put_side_columns(codec, source, sx_row_columns(&mixed) == 0);
+    sx_bounds bounds = put_keys(sheet, disjoint, &codec->varints);
+    sx_packed_column_encode(gaps, sheet->count - sheet->key_count, &codec->packed);
+    sx_packed_column_encode(sheet->length, sheet->count, &codec->packed);
+    put_values(codec, sheet);
+    put_side_columns(codec, sheet, columns);
 
-    sx_buf_uint(out, source->count);
-    sx_buf_byte(out, (int)source->columns);
-    sx_buf_byte(out, whole.disjoint);
+    sx_buf_uint(out, sheet->count);
+    sx_buf_byte(out, (int)columns);
+    sx_buf_byte(out, disjoint);
     sx_buf_blob(out, sx_buf_text(&codec->packed));
     out->failed |= codec->packed.failed;
     put_frame(codec, &codec->varints, out);
-    if (source->bytes) {
-        put_texts(codec, source, out);
+    if (bytes) {
+        put_texts(codec, sheet, bytes, out);
     }
-    return whole.bounds;
+    sx_sheet_clear(sheet);
+    return bounds;
 }
 
 static sx_status get_frame(sx_page_codec *codec, sx_cursor *in, size_t limit, sx_buf *out,

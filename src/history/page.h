@@ -2,11 +2,7 @@
 #ifndef SX_HISTORY_PAGE_H
 #define SX_HISTORY_PAGE_H
 #include "base/compress.h"
-#include "history/rows.h"
-
-enum {
-    SX_PAGE_ROWS = 4096,
-};
+#include "history/sheet.h"
 
 /* The least and greatest key, the least start and the greatest end of some rows. */
 typedef struct sx_bounds {
@@ -38,15 +34,12 @@ typedef struct sx_page_codec {
 
 void sx_page_codec_free(sx_page_codec *codec);
 
-typedef struct sx_page_source {
-    const sx_row_place *rows;
-    size_t count;
-    uint32_t columns;  /* Rows that have fewer get zeros. */
-    const char *bytes; /* For rows of texts, their batch's bytes; otherwise NULL. */
-} sx_page_source;
-
-/* Appends the page. Fails `out`. */
-sx_bounds sx_page_encode(sx_page_codec *codec, const sx_page_source *source, sx_buf *out);
+/*
+ * Appends a page with that many side columns, and empties the sheet. For rows of texts, `bytes` are
+ * their batch's; otherwise NULL. Fails `out`.
+ */
+sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, uint32_t columns, const char *bytes,
+                         sx_buf *out);
 
 typedef struct sx_page {
     char *rows;

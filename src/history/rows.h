@@ -1,4 +1,4 @@
-/* Rows: the one form in memory of records, summaries and texts, and putting them in order. */
+/* Rows: the form in memory of records, summaries and texts. */
 #ifndef SX_HISTORY_ROWS_H
 #define SX_HISTORY_ROWS_H
 #include "base/buf.h"
@@ -9,7 +9,6 @@ enum {
     SX_FAMILY_SLOTS = 1024,       /* Number 0 is the dictionary of strings. */
     SX_MAX_BATCH_SIZE = 16 << 20, /* A batch is written once it has reached this. */
     SX_MAX_TEXT_SIZE = 256 << 20,
-    SX_PREFETCH_ROWS = 48,
 };
 
 /* Rows lie end to end in an sx_buf, each with the columns that its head counts. */
@@ -75,60 +74,53 @@ static inline void sx_rows_add(sx_buf *rows, uint64_t key, int64_t start, int64_
 }
 
 /*
- * A bunch keeps a busy attribute's rows together, so that sorting and coding them is quick. It is a
- * row of this type, whose `start` counts the rows without columns that follow it, and whose `end`
- * counts those that there is room for. Only sx_order_by_key knows how to pass over one.
+ * A bunch holds the rows that followed one whole row, its leader, with the same head. Its marker
+ * comes right after the leader: a row of this type, whose `start` is that of the bunch's last row,
+ * whose `end` counts its rows, and whose `value` is their offset among the batch's short rows.
  */
 enum {
     SX_ROW_BUNCH = 7,
+    SX_BUNCH_PREFETCH_BYTES = 128, /* There is always this much memory after a bunch. */
 };
+
+static inline bool sx_row_is_bunch(const sx_stored_row *row)
+{
+    return (row->head & 7) == SX_ROW_BUNCH;
+}
+
+typedef struct sx_short_row {
+    uint32_t step; /* From the start of the row before. */
+    uint32_t length;
+    int64_t value;
+    int64_t column[];
+} sx_short_row;
+
+static inline size_t sx_short_row_size(uint32_t columns)
+{
+    return sizeof(sx_short_row) + columns * sizeof(int64_t);
+}
+
+static inline const sx_short_row *sx_short_row_after(const sx_short_row *row, uint32_t columns,
+                                                     size_t count)
+{
+    return (const void *)((const char *)row + count * sx_short_row_size(columns));
+}
 
 /* What will become a segment. A zeroed one is empty. */
 typedef struct sx_row_batch {
     sx_buf records;
+    sx_buf short_rows;
     sx_buf texts; /* Rows: an id, a parent as the start, a size, and a place in `bytes`. */
     sx_buf bytes;
 } sx_row_batch;
 
 static inline size_t sx_row_batch_size(const sx_row_batch *batch)
 {
-    return batch->records.size + batch->texts.size + batch->bytes.size;
+    return batch->records.size + batch->short_rows.size + batch->texts.size + batch->bytes.size;
 }
 
 void sx_row_batch_add_text(sx_row_batch *batch, uint64_t id, sx_attr parent, sx_text text);
 void sx_row_batch_clear(sx_row_batch *batch);
 void sx_row_batch_free(sx_row_batch *batch);
-
-typedef union sx_row_place {
-    uint64_t number; /* What to sort by, above the row's offset in words. */
-    const sx_stored_row *row;
-} sx_row_place;
-
-/* The row at `index`. Sorted rows lie all over their batch, so it sends for a later one too. */
-static inline const sx_stored_row *sx_row_in_turn(const sx_row_place *places, size_t index,
-                                                  size_t count)
-{
-    if (index + SX_PREFETCH_ROWS < count) {
-        __builtin_prefetch(places[index + SX_PREFETCH_ROWS].row);
-        __builtin_prefetch(&places[index + SX_PREFETCH_ROWS].row->value);
-    }
-    return places[index].row;
-}
-
-/* Rows by key, then by start, then as they were added. A zeroed one is ready, and is reusable. */
-typedef struct sx_order {
-    const char *rows;
-    SX_VEC(sx_row_place) places;
-    SX_VEC(sx_row_place) spare;
-} sx_order;
-
-/* Borrows the rows, whose keys are attributes or ids. */
-sx_status sx_order_by_key(sx_order *order, const sx_buf *rows, sx_error *err);
-uint64_t sx_order_key(const sx_order *order, size_t index);
-/* How many rows from `first` on have its key. */
-size_t sx_order_run(const sx_order *order, size_t first);
-/* The rows of such a run, by start. */
-const sx_row_place *sx_order_by_start(sx_order *order, size_t first, size_t count);
-void sx_order_free(sx_order *order);
 
 #endif

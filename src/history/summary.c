@@ -16,7 +16,8 @@ enum {
     FEWEST_ROWS = 128, /* Fewer are read as quickly as their summary would be. */
     FIRST_SHRINK = 16, /* Below so many records to a pixel, a query reads them all. */
     LATER_SHRINK = 8,
-    SAMPLED_PAIRS = 512,
+    SAMPLED_PAIRS = 16,    /* Of each bunch. */
+    MOST_QUICK_LEVEL = 50, /* Up to here, the lengths on a sheet add up without overflow. */
 };
 
 /* With its bytes turned, so that a round number makes a short varint. */
@@ -83,34 +84,16 @@ bool sx_summary_merge(sx_summary *run, const sx_summary *next, int level)
     return true;
 }
 
-static void put_run(sx_buf *out, uint64_t key, sx_summary run, bool numeric)
+static inline void count_pair(sx_merge_census *counted, int64_t start, int64_t next_start,
+                              uint64_t lengths, size_t weight)
 {
-    if (!numeric) {
-        sx_summary_drop_numbers(&run);
-    }
-    const int64_t columns[SX_SUMMARY_COLUMNS] = {
-        [COUNT] = (int64_t)run.count, [BUSY] = run.busy_ns,       [LONGEST] = run.longest_ns,
-        [MIN] = pack_real(run.min),   [MAX] = pack_real(run.max), [AREA] = pack_real(run.area),
-    };
-    sx_rows_add(out, key, run.start, run.end, run.value, columns,
-                run.count > 1 ? SX_SUMMARY_COLUMNS : 0);
-}
-
-/* How many pairs of neighbours first merge at each level, and how many there are. */
-typedef struct census {
-    size_t merges[65];
-    size_t pairs;
-} census;
-
-static void count_pair(census *counted, int64_t start, int64_t next_start, int64_t longest)
-{
-    uint64_t apart = (uint64_t)((start ^ next_start) | longest);
-    counted->merges[apart > 0 ? 64 - __builtin_clzll(apart) : 0]++;
-    counted->pairs++;
+    uint64_t apart = (uint64_t)(start ^ next_start) | lengths;
+    counted->merges[apart > 0 ? 64 - __builtin_clzll(apart) : 0] += weight;
+    counted->pairs += weight;
 }
 
 /* The lowest level that leaves one row in `shrink`; past SX_MAX_LEVEL if there is none. */
-static int choose_level(const census *counted, size_t shrink)
+static int choose_level(const sx_merge_census *counted, size_t shrink)
 {
     int level = 0;
     for (size_t rows = counted->pairs + 1; level <= SX_MAX_LEVEL; level++) {
@@ -122,146 +105,179 @@ static int choose_level(const census *counted, size_t shrink)
     return level;
 }
 
-static int64_t length_of(const sx_stored_row *row)
+/* Any level is right, so the first pairs of a bunch may stand for all of it. */
+static void count_bunch(sx_merge_census *counted, const sx_key_rows *records,
+                        const sx_row_place *place)
 {
-    return sx_time_sub(row->end, row->start);
+    const sx_stored_row *leader = place[-1].row;
+    const sx_short_row *row = sx_key_rows_bunch(records, place);
+    size_t count = (size_t)place->row->end;
+    size_t weight = count / SAMPLED_PAIRS + (count < SAMPLED_PAIRS);
+    int64_t start = leader->start;
+    uint64_t length = (uint64_t)leader->end - (uint64_t)start;
+    for (size_t left = SX_MIN(count, SAMPLED_PAIRS); left > 0; left--) {
+        count_pair(counted, start, start + row->step, length | row->length, weight);
+        start += row->step;
+        length = row->length;
+        row = sx_short_row_after(row, sx_row_columns(leader), 1);
+    }
 }
 
-/* Any level is right, so a sample of the pairs will do to choose one. */
-static int choose_first_level(const sx_row_place *records, size_t count)
+static int choose_first_level(const sx_key_rows *records)
 {
-    census counted = {0};
-    for (size_t i = 1; i < count; i += count / SAMPLED_PAIRS | 1) {
-        const sx_stored_row *before = records[i - 1].row;
-        const sx_stored_row *row = records[i].row;
-        count_pair(&counted, before->start, row->start, length_of(before) | length_of(row));
+    sx_merge_census counted = {0};
+    uint64_t length_before = 0;
+    for (size_t i = 0; i < records->place_count; i++) {
+        const sx_row_place *place = &records->places[i];
+        if (sx_row_is_bunch(place->row)) {
+            count_bunch(&counted, records, place);
+            length_before = 0;
+            continue;
+        }
+        uint64_t length = (uint64_t)place->row->end - (uint64_t)place->row->start;
+        if (i > 0) {
+            count_pair(&counted, place[-1].row->start, place->row->start, length_before | length,
+                       1);
+        }
+        length_before = length;
     }
     return choose_level(&counted, FIRST_SHRINK);
 }
 
-/* The least value, the greatest and the area of integer records. */
-static void absorb_integers(sx_summary *run, const sx_row_place *records, size_t count)
+static void begin_level(sx_summariser *self, int level)
 {
-    int64_t min = INT64_MAX;
-    int64_t max = INT64_MIN;
-    double area = run->area;
-    for (size_t i = 0; i < count; i++) {
-        const sx_stored_row *row = records[i].row;
-        min = SX_MIN(min, row->value);
-        max = SX_MAX(max, row->value);
-        area += (double)row->value * (double)(row->end - row->start);
+    self->level = level;
+    self->level_from = self->out->size;
+    self->run.count = 0;
+    self->counted = (sx_merge_census){0};
+}
+
+bool sx_summariser_start(sx_summariser *self, const sx_key_rows *records, bool numeric, sx_buf *out)
+{
+    if (records->count < FEWEST_ROWS) {
+        return false;
     }
-    run->min = SX_MIN(run->min, (double)min);
-    run->max = SX_MAX(run->max, (double)max);
-    run->area = area;
+    self->out = out;
+    self->attr = sx_row_key(records->places[0].row);
+    self->numeric = numeric;
+    begin_level(self, choose_first_level(records));
+    return self->level <= SX_MAX_LEVEL;
+}
+
+static inline void put_run(sx_summariser *self)
+{
+    sx_summary *run = &self->run;
+    if (!self->numeric) {
+        sx_summary_drop_numbers(run);
+    }
+    const int64_t columns[SX_SUMMARY_COLUMNS] = {
+        [COUNT] = (int64_t)run->count, [BUSY] = run->busy_ns,       [LONGEST] = run->longest_ns,
+        [MIN] = pack_real(run->min),   [MAX] = pack_real(run->max), [AREA] = pack_real(run->area),
+    };
+    uint64_t key = sx_summary_key(self->attr, self->level);
+    if (run->count > 1) {
+        sx_rows_add(self->out, key, run->start, run->end, run->value, columns, SX_SUMMARY_COLUMNS);
+    } else {
+        sx_rows_add(self->out, key, run->start, run->end, run->value, NULL, 0);
+    }
+}
+
+static inline void add_to_level(sx_summariser *self, const sx_summary *next)
+{
+    sx_summary *run = &self->run;
+    if (run->count == 0) {
+        *run = *next;
+    } else if (!sx_summary_merge(run, next, self->level)) {
+        count_pair(&self->counted, run->start, next->start,
+                   (uint64_t)(run->longest_ns | next->longest_ns), 1);
+        put_run(self);
+        *run = *next;
+    }
+}
+
+static sx_summary summary_on_sheet(const sx_sheet *sheet, size_t at)
+{
+    return summary_of_record(&(sx_stored_row){
+        .head = sx_row_head(0, 0, sheet->type[at]),
+        .start = sheet->start[at],
+        .end = (int64_t)((uint64_t)sheet->start[at] + sheet->length[at]),
+        .value = (int64_t)sheet->value[at],
+    });
 }
 
 /*
- * What merging would make of the times of the records from `first` on that are of one type, with
- * no branch on their values: every record of a drawn family comes through here. The run is shorter
- * than the level's buckets. Returns where it stopped.
+ * What merging would make of the rows from `first` on, for as long as they merge. They have one
+ * type, and the first is shorter than the level's buckets. Every record of a drawn family comes
+ * through here, so the only branch is the one that ends the run: a length shares a word with its
+ * row's place, counted down, and the greatest such word names the first of the longest rows.
  */
-static size_t absorb(sx_summary *run, const sx_row_place *records, size_t first, size_t count,
-                     sx_datum_type type, int level)
+__attribute__((always_inline)) static inline sx_summary
+merge_rows(const sx_sheet *sheet, size_t first, int level, bool integers)
 {
-    const uint64_t start = (uint64_t)run->start;
+    const size_t count = sheet->count;
+    const int64_t start = sheet->start[first];
     const uint64_t bucket = UINT64_C(1) << level;
-    int64_t end = run->end;
-    int64_t longest = run->longest_ns;
-    int64_t busy = run->busy_ns;
-    size_t i = first;
-    for (; i < count; i++) {
-        const sx_stored_row *row = sx_row_in_turn(records, i, count);
-        uint64_t length = (uint64_t)row->end - (uint64_t)row->start;
-        if (((start ^ (uint64_t)row->start) | length) >= bucket || sx_row_datum(row).type != type) {
-            break;
+    uint64_t longest = 0;
+    uint64_t busy = 0;
+    int64_t end = start;
+    int64_t min = INT64_MAX;
+    int64_t max = INT64_MIN;
+    double area = 0;
+    size_t at = first;
+    do {
+        uint64_t length = sheet->length[at];
+        longest = SX_MAX(longest, length * SX_PAGE_ROWS + (SX_PAGE_ROWS - 1 - at));
+        end = SX_MAX(end, sheet->start[at] + (int64_t)length);
+        busy += length;
+        if (integers) {
+            int64_t value = (int64_t)sheet->value[at];
+            min = SX_MIN(min, value);
+            max = SX_MAX(max, value);
+            area += (double)value * (double)(int64_t)length;
         }
-        longest = SX_MAX(longest, (int64_t)length);
-        end = SX_MAX(end, row->end);
-        busy = sx_time_add(busy, (int64_t)length);
-    }
-    for (size_t winner = first; longest > run->longest_ns; winner++) {
-        if (length_of(records[winner].row) == longest) {
-            run->longest_ns = longest;
-            run->value = sx_row_datum(records[winner].row);
-        }
-    }
-    run->end = end;
-    run->count += i - first;
-    run->busy_ns = busy;
-    return i;
+        at++;
+    } while (at < count && ((uint64_t)(start ^ sheet->start[at]) | sheet->length[at]) < bucket);
+    size_t winner = SX_PAGE_ROWS - 1 - longest % SX_PAGE_ROWS;
+    return (sx_summary){.start = start,
+                        .end = end,
+                        .count = at - first,
+                        .busy_ns = (int64_t)busy,
+                        .value = {.i = (int64_t)sheet->value[winner], .type = sheet->type[winner]},
+                        .longest_ns = (int64_t)(longest / SX_PAGE_ROWS),
+                        .min = integers ? (double)min : INFINITY,
+                        .max = integers ? (double)max : -INFINITY,
+                        .area = area};
 }
 
-/* A level that is being written. It counts its pairs for the level above. */
-typedef struct level_writer {
-    sx_buf *out;
-    uint64_t key;
-    int level;
-    bool numeric;
-    sx_summary run;
-    census counted;
-} level_writer;
-
-static void add_to_level(level_writer *writer, sx_summary next)
+void sx_summariser_add(sx_summariser *self, const sx_sheet *sheet, size_t first)
 {
-    sx_summary *run = &writer->run;
-    if (run->count == 0) {
-        *run = next;
-    } else if (!sx_summary_merge(run, &next, writer->level)) {
-        count_pair(&writer->counted, run->start, next.start, run->longest_ns | next.longest_ns);
-        put_run(writer->out, writer->key, *run, writer->numeric);
-        *run = next;
-    }
-}
-
-static void add_records(level_writer *writer, const sx_row_place *records, size_t count)
-{
-    sx_summary *run = &writer->run;
-    for (size_t at = 0; at < count;) {
-        sx_datum_type type = sx_row_datum(records[at].row).type;
-        add_to_level(writer, summary_of_record(records[at++].row));
-        if (type != SX_DATUM_REAL && run->longest_ns >> writer->level == 0) {
-            size_t first = at;
-            at = absorb(run, records, first, count, type, writer->level);
-            if (type == SX_DATUM_INT && writer->numeric && at > first) {
-                absorb_integers(run, records + first, at - first);
-            }
-        }
+    const int level = self->level;
+    const bool integers = self->numeric && sheet->type[first] == SX_DATUM_INT;
+    const bool quick = level <= MOST_QUICK_LEVEL && sheet->type[first] != SX_DATUM_REAL &&
+                       sx_sheet_is_of_one_type(sheet, first, sheet->count);
+    for (size_t at = first; at < sheet->count;) {
+        sx_summary next = !quick || sheet->length[at] >> level > 0 ? summary_on_sheet(sheet, at)
+                          : integers ? merge_rows(sheet, at, level, true)
+                                     : merge_rows(sheet, at, level, false);
+        add_to_level(self, &next);
+        at += next.count;
     }
 }
 
-/* The level below is the end of the output, from the offset `at` on. */
-static void add_level_below(level_writer *writer, size_t at)
+void sx_summariser_finish(sx_summariser *self)
 {
-    for (size_t end = writer->out->size; at < end;) {
-        const sx_stored_row *row = sx_row_at(writer->out->data, at);
-        at += sx_row_size(row);
-        add_to_level(writer, sx_summary_of(row, true));
-    }
-}
-
-void sx_summarise(const sx_row_place *records, size_t count, bool numeric, sx_buf *out)
-{
-    if (count < FEWEST_ROWS) {
-        return;
-    }
-    size_t below = SIZE_MAX;
-    for (int level = choose_first_level(records, count); level <= SX_MAX_LEVEL;) {
-        level_writer writer = {.out = out,
-                               .key = sx_summary_key(sx_row_key(records[0].row), level),
-                               .level = level,
-                               .numeric = numeric};
-        size_t start = out->size;
-        if (below == SIZE_MAX) {
-            add_records(&writer, records, count);
-        } else {
-            add_level_below(&writer, below);
+    for (put_run(self); self->counted.pairs + 1 >= FEWEST_ROWS; put_run(self)) {
+        int level = SX_MAX(self->level + 1, choose_level(&self->counted, LATER_SHRINK));
+        if (level > SX_MAX_LEVEL) {
+            return;
         }
-        put_run(out, writer.key, writer.run, numeric);
-        if (writer.counted.pairs + 1 < FEWEST_ROWS) {
-            break;
+        size_t at = self->level_from;
+        begin_level(self, level);
+        while (at < self->level_from) {
+            const sx_stored_row *row = sx_row_at(self->out->data, at);
+            sx_summary next = sx_summary_of(row, true);
+            at += sx_row_size(row);
+            add_to_level(self, &next);
         }
-        below = start;
-        level = SX_MAX(level + 1, choose_level(&writer.counted, LATER_SHRINK));
     }
 }

@@ -4,7 +4,7 @@
  */
 #ifndef SX_HISTORY_SUMMARY_H
 #define SX_HISTORY_SUMMARY_H
-#include "history/rows.h"
+#include "history/sheet.h"
 
 enum {
     SX_SUMMARY_COLUMNS = 6,
@@ -23,7 +23,29 @@ sx_summary sx_summary_of(const sx_stored_row *row, bool summarised);
 void sx_summary_drop_numbers(sx_summary *run);
 /* Adds `next` to the run, if the two merge at that level. */
 bool sx_summary_merge(sx_summary *run, const sx_summary *next, int level);
+
+/* How many pairs of neighbours first merge at each level, and how many there are. */
+typedef struct sx_merge_census {
+    size_t merges[65];
+    size_t pairs;
+} sx_merge_census;
+
 /* Appends the rows of the levels worth keeping for one attribute's records, finest first. */
-void sx_summarise(const sx_row_place *records, size_t count, bool numeric, sx_buf *out);
+typedef struct sx_summariser {
+    sx_buf *out;
+    size_t level_from; /* The offset of the level that is being written. */
+    sx_attr attr;
+    int level;
+    bool numeric;
+    sx_summary run;
+    sx_merge_census counted; /* For the level above. */
+} sx_summariser;
+
+/* False if no level is worth keeping. Otherwise it must be given all of those records, in order. */
+bool sx_summariser_start(sx_summariser *self, const sx_key_rows *records, bool numeric,
+                         sx_buf *out);
+/* The sheet's rows from `first` on. */
+void sx_summariser_add(sx_summariser *self, const sx_sheet *sheet, size_t first);
+void sx_summariser_finish(sx_summariser *self);
 
 #endif

@@ -1,9 +1,9 @@
 /* Opening and closing a writer, its names, and the way of a batch into a segment. */
 #include "history/writer_private.h"
 
-/* Parts of the budget. There are two batches, and sorting one takes half as much again. */
+/* Parts of the budget. There are two batches, and sorting one may take as much again. */
 enum {
-    BATCH_PERCENT = 20,
+    BATCH_PERCENT = 16,
     DICTIONARY_PERCENT = 40,
     CACHE_PERCENT = 6,
     MIN_MEMORY = 4096,
@@ -31,20 +31,20 @@ void sx_writer_settle(sx_writer *writer)
 
 void sx_writer_flush(sx_writer *writer)
 {
-    sx_writer_close_bunches(writer);
+    sx_buncher_close(&writer->filling);
     sx_writer_settle(writer);
     if (writer->error.status == SX_OK) {
-        sx_row_batch full = writer->batch;
-        writer->batch = writer->flusher.batch;
+        sx_row_batch full = writer->filling.batch;
+        writer->filling.batch = writer->flusher.batch;
         writer->flusher.batch = full;
         sx_pool_submit(writer->pool, &writer->flusher.task);
         /* Without a pool the batch is empty again already, and a second would only cool caches. */
         if (!writer->pool) {
-            writer->batch = writer->flusher.batch;
+            writer->filling.batch = writer->flusher.batch;
             writer->flusher.batch = (sx_row_batch){0};
         }
     }
-    sx_row_batch_clear(&writer->batch);
+    sx_row_batch_clear(&writer->filling.batch);
 }
 
 void sx_writer_flush_open(sx_writer *writer, sx_shelf_kind shelf)
@@ -97,7 +97,7 @@ static sx_status start(sx_writer *writer, const char *folder, size_t memory, sx_
     SX_TRY(load_checkpoint(writer, err));
     SX_TRY(
         sx_page_cache_create(&writer->folder, memory / 100 * CACHE_PERCENT, &writer->cache, err));
-    writer->appending = &writer->batch;
+    writer->appending = &writer->filling.batch;
     writer->batch_limit = SX_MIN(memory / 100 * BATCH_PERCENT, SX_MAX_BATCH_SIZE);
     writer->flusher.task = (sx_task){.run = run_flusher, .user = &writer->flusher};
     writer->flusher.limits = SX_NO_MERGE_LIMITS;
@@ -144,7 +144,7 @@ void sx_writer_close(sx_writer *writer)
     sx_dictionary_free(&writer->dictionary);
     sx_packer_free(&writer->packer);
     sx_packer_free(&writer->flusher.packer);
-    sx_row_batch_free(&writer->batch);
+    sx_row_batch_free(&writer->filling.batch);
     sx_row_batch_free(&writer->open_batch);
     sx_row_batch_free(&writer->flusher.batch);
     sx_map_free(&writer->state_numbers);

@@ -7,7 +7,7 @@
 #ifndef SX_HISTORY_WRITER_H
 #define SX_HISTORY_WRITER_H
 #include "base/resources.h"
-#include "history/model.h"
+#include "history/bunch.h"
 
 typedef struct sx_writer sx_writer;
 
@@ -57,16 +57,35 @@ sx_datum sx_writer_pop(sx_writer *writer, sx_attr attr, int64_t time_ns);
 /* `since_ns` may be NULL. */
 sx_datum sx_writer_current(const sx_writer *writer, sx_attr attr, int64_t *since_ns);
 
+/* The parts of the next two functions that are not inline. */
+void sx_writer_append_any(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
+                          sx_datum value, const int64_t *columns);
+void sx_writer_append_finished(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
+                               sx_datum value);
+
 /*
  * Adds a finished record, which may have no length: the quickest way in, for an analysis that
  * holds its own open state. In a family of states, an attribute's records come in time order and
  * do not overlap. `columns` has as many as the family declares, or is NULL for zeros.
  */
-void sx_writer_append(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
-                      sx_datum value, const int64_t *columns);
-/* The same with NULL columns, and quicker, for a record that is not open. */
-void sx_writer_append_bare(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
-                           sx_datum value);
+static inline void sx_writer_append(sx_writer *writer, sx_attr attr, int64_t start_ns,
+                                    int64_t end_ns, sx_datum value, const int64_t *columns)
+{
+    if (columns ||
+        !sx_buncher_extend((sx_buncher *)writer, attr, start_ns, end_ns, value, NULL, 0)) {
+        sx_writer_append_any(writer, attr, start_ns, end_ns, value, columns);
+    }
+}
+
+/* The same with NULL columns, for a record that is not open even after sx_writer_begin_open. */
+static inline void sx_writer_append_bare(sx_writer *writer, sx_attr attr, int64_t start_ns,
+                                         int64_t end_ns, sx_datum value)
+{
+    if (!sx_buncher_extend((sx_buncher *)writer, attr, start_ns, end_ns, value, NULL, 0)) {
+        sx_writer_append_finished(writer, attr, start_ns, end_ns, value);
+    }
+}
+
 /* Adds a record whose value is these bytes. They are compressed apart, and read when asked for. */
 void sx_writer_append_blob(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
                            sx_text bytes, const int64_t *columns);

@@ -37,7 +37,7 @@ static sx_status write_segments(sx_writer *writer, int64_t time_ns)
 {
     sx_writer_flush(writer);
     sx_writer_flush_open(writer, SX_SHELF_OPEN_RECORDS);
-    writer->appending = &writer->batch;
+    writer->appending = &writer->filling.batch;
     if (writer->error.status == SX_OK &&
         sx_dictionary_write(&writer->dictionary, &writer->error) == SX_OK) {
         sx_writer_save_states(writer, time_ns);

@@ -18,24 +18,10 @@ typedef struct sx_flusher {
     sx_packer packer;
 } sx_flusher;
 
-enum {
-    SX_BUNCH_BITS = 10,
-};
-
-/* An attribute that was appended to lately, and its bunch in `batch`. Offsets are in bytes. */
-typedef struct sx_bunch {
-    sx_attr attr;
-    uint32_t next; /* If it has reached `end`, there is no bunch, or a full one. */
-    uint32_t end;
-    uint32_t head;
-    uint32_t streak; /* The rows that it has had in this slot. */
-} sx_bunch;
-
 struct sx_writer {
-    sx_bunch bunches[1 << SX_BUNCH_BITS];
-    sx_row_batch batch;
+    sx_buncher filling; /* First, since the inline functions of writer.h take it to be. */
     sx_row_batch open_batch;
-    sx_row_batch *appending; /* One of those two. */
+    sx_row_batch *appending; /* That, or the batch that is filling. */
     size_t batch_limit;
 
     sx_map state_numbers; /* From an attribute to its place in `states`, counted from 1. */
@@ -53,9 +39,6 @@ struct sx_writer {
     sx_packer packer; /* For the calling thread. */
     sx_flusher flusher;
 };
-
-/* Makes `batch` fit to be sorted. */
-void sx_writer_close_bunches(sx_writer *writer);
 
 /* Once the writer has failed, these only empty the batch. */
 void sx_writer_flush(sx_writer *writer);

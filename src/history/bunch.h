@@ -1,0 +1,66 @@
+/*
+ * Bunches keep a busy attribute's rows together and at half their size, so that they need no
+ * sorting and are quick to code. For the writer only: it is a header so that appending is inline.
+ */
+#ifndef SX_HISTORY_BUNCH_H
+#define SX_HISTORY_BUNCH_H
+#include "history/rows.h"
+
+enum {
+    SX_BUNCH_SLOTS = 4096,
+};
+
+/* An attribute that was appended to lately. Offsets are in bytes. */
+typedef struct sx_bunch_slot {
+    uint64_t head; /* That of the rows of its open bunch; without one, its type is SX_ROW_BUNCH. */
+    int64_t start; /* Of its last row. */
+    uint32_t next; /* Its room among the batch's short rows. */
+    uint32_t end;
+    uint32_t marker; /* The open bunch's place among the batch's records. */
+    uint32_t streak; /* About how many rows it has had in this slot. */
+} sx_bunch_slot;
+
+/* A batch that is being filled. A zeroed one is empty. */
+typedef struct sx_buncher {
+    sx_row_batch batch;
+    sx_bunch_slot slots[SX_BUNCH_SLOTS];
+} sx_buncher;
+
+/* A family's attributes take neighbouring slots, and families start far apart. */
+static inline sx_bunch_slot *sx_buncher_slot(sx_buncher *self, sx_attr attr)
+{
+    return &self->slots[(attr + sx_key_family(attr) * 2531) % SX_BUNCH_SLOTS];
+}
+
+/* False, with nothing done, unless the record fits in its attribute's open bunch. */
+static inline bool sx_buncher_extend(sx_buncher *self, sx_attr attr, int64_t start, int64_t end,
+                                     sx_datum value, const int64_t *columns, uint32_t count)
+{
+    sx_bunch_slot *slot = sx_buncher_slot(self, attr);
+    uint64_t step = (uint64_t)start - (uint64_t)slot->start;
+    uint64_t length = (uint64_t)end - (uint64_t)start;
+    uint32_t next = slot->next + (uint32_t)sx_short_row_size(count);
+    if (SX_UNLIKELY(slot->head != sx_row_head(attr, count, value.type) || next > slot->end ||
+                    (step | length) > UINT32_MAX)) {
+        return false;
+    }
+    sx_short_row *row = (void *)(self->batch.short_rows.data + slot->next);
+    slot->next = next;
+    slot->start = start;
+    __builtin_prefetch((char *)row + SX_BUNCH_PREFETCH_BYTES, 1);
+    row->step = (uint32_t)step;
+    row->length = (uint32_t)length;
+    row->value = value.i;
+    for (uint32_t i = 0; i < count; i++) {
+        row->column[i] = columns[i];
+    }
+    return true;
+}
+
+/* Adds a whole row. If its attribute is busy, a bunch of at most `most_bytes` may follow it. */
+void sx_buncher_add(sx_buncher *self, sx_attr attr, int64_t start, int64_t end, sx_datum value,
+                    const int64_t *columns, uint32_t count, size_t most_bytes);
+/* Closes every bunch, which makes the batch fit to be sorted or replaced. */
+void sx_buncher_close(sx_buncher *self);
+
+#endif

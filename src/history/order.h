@@ -1,0 +1,47 @@
+/* Putting the rows of a batch in order: by key, then by start, then as they were added. */
+#ifndef SX_HISTORY_ORDER_H
+#define SX_HISTORY_ORDER_H
+#include "history/rows.h"
+
+typedef union sx_row_place {
+    uint64_t number; /* What to sort by, above the row's offset in words. */
+    const sx_stored_row *row;
+} sx_row_place;
+
+/* The rows of one key by start, as whole rows and the markers of bunches. */
+typedef struct sx_key_rows {
+    const sx_row_place *places;
+    size_t place_count;
+    size_t count; /* Of rows, those in bunches included. */
+    const char *short_rows;
+} sx_key_rows;
+
+/* The first of a bunch's rows. Its marker is at `place`. */
+static inline const sx_short_row *sx_key_rows_bunch(const sx_key_rows *rows,
+                                                    const sx_row_place *place)
+{
+    return (const void *)(rows->short_rows + place->row->value);
+}
+
+/* A zeroed one is ready, and is reusable. */
+typedef struct sx_order {
+    const char *rows;
+    const char *short_rows;
+    SX_VEC(sx_row_place) places;
+    SX_VEC(sx_row_place) spare;
+    sx_buf copies; /* The rows of a key that has bunches, but came out of order. */
+    SX_VEC(sx_row_place) copy_places;
+} sx_order;
+
+/* Borrows the rows, whose keys are attributes or ids, and what their bunches hold. */
+sx_status sx_order_by_key(sx_order *order, const sx_buf *rows, const sx_buf *short_rows,
+                          sx_error *err);
+const sx_stored_row *sx_order_row(const sx_order *order, size_t index);
+/* How many places from `first` on have its key. */
+size_t sx_order_run(const sx_order *order, size_t first);
+/* The rows of such a run, valid until the next call. */
+sx_status sx_order_by_start(sx_order *order, size_t first, size_t count, sx_key_rows *out,
+                            sx_error *err);
+void sx_order_free(sx_order *order);
+
+#endif
