@@ -103,6 +103,30 @@ TEST(an_optional_follows_a_boolean_or_ranges)
     ASSERT_OUTLINE(payload(), "{b:bool8>1 n:u8>2 x:<1=1..-1?u8 y:<2=3..4?u8}");
 }
 
+TEST(ranges_are_cut_to_what_their_integer_can_be)
+{
+#define ALL "[[-5,-4],[-1,18446744073709551615]]"
+    ASSERT_OK(parse(START EVENT(
+        M("u", "{'type':'variable-length-unsigned-integer','mappings':{'all':" ALL "}}") ","
+        M("s", "{'type':'variable-length-signed-integer'}") ","
+        M("b", "{'type':'fixed-length-boolean'," BYTE "}") ","
+        M("x", VARIANT("u", OPTION("[[-1,1]]", "'u8'"))) ","
+        M("y", VARIANT("s", OPTION(ALL, "'u8'"))) ","
+        M("z", "{'type':'optional','selector-field-location':{'path':['b']},'field-class':'u8',"
+               "'selector-field-ranges':[[0,0]]}")), err));
+    ASSERT_OUTLINE(payload(), "{u:uleb|all=0..-1>1 s:sleb>2 b:bool8>3 x:<1(=0..1:u8) "
+                              "y:<2(=-5..-4,-1..9223372036854775807:u8) z:<3=1..-1?u8}");
+}
+
+TEST(a_trace_is_known_by_its_own_uid_and_not_by_that_of_its_metadata)
+{
+#define PREAMBLE "^{'type':'preamble','version':2,'uuid':[0,1,2,3,4,5,6,7,8,9,0,1,2,3,4,5]}"
+    ASSERT_OK(parse(PREAMBLE "^{'type':'trace-class'}", err));
+    assert_null(model->uid);
+    ASSERT_OK(parse(PREAMBLE "^{'type':'trace-class','namespace':'a','name':'b','uid':'c'}", err));
+    assert_string_equal(model->uid, "a\nb\nc");
+}
+
 static const char whole[] =
     "^{'type':'preamble','version':2,'uuid':[0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,255]}\n"
     "^{'type':'trace-class','environment':{'host':'h'},'packet-header-field-class':" STRUCT(
@@ -132,7 +156,8 @@ TEST(bad_metadata_gives_its_line_and_cause)
         {EVENT(M("a", ROLE("packet-magic"))), "unknown role 'packet-magic'"},
         {EVENT(M("a", BLOB("{'path':[null,null,'a']}"))), "'../../a' names no earlier field"},
         {EVENT(M("t", "'u8'") "," M("v", VARIANT("t", OPTION("[[2,1]]", "'u8'")))), "lower one"},
-        {EVENT(M("t", "'u8'") "," M("v", VARIANT("t", OPTION("[[-1,1]]", "'u8'")))), "negative"},
+        {EVENT(M("t", "'u8'") "," M("v", VARIANT("t", OPTION("[[0,1]]", "'u8'"))) ","
+               M("b", BLOB("{'path':['v','n']}"))), "'v/n' names no earlier field"},
     };
     /* clang-format on */
     for (size_t i = 0; i < SX_COUNT(cases); i++) {
@@ -215,6 +240,8 @@ int main(void)
         cmocka_unit_test(every_prefix_of_live_metadata_gives_what_is_finished),
         cmocka_unit_test(extensions_and_later_versions_are_refused_by_name),
         cmocka_unit_test(doubling_aliases_are_refused),
+        cmocka_unit_test(ranges_are_cut_to_what_their_integer_can_be),
+        cmocka_unit_test(a_trace_is_known_by_its_own_uid_and_not_by_that_of_its_metadata),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     sx_ctf_metadata_free(model);

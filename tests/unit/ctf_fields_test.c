@@ -112,6 +112,90 @@ TEST(ctf2_has_varints_optionals_blobs_bit_maps_and_wide_strings)
     expect(metadata, bytes, NAMES("mirrored"), "0:128 0:192 ");
 }
 
+#define C_TYPES                                                                                    \
+    "typealias integer { size = 16; align = 16; signed = true; } := short;"                        \
+    "typealias integer { size = 32; align = 32; } := unsigned int;"
+
+TEST(bit_fields_lie_where_the_compiler_puts_them)
+{
+#define DECLARE(...)                                                                               \
+    struct bits {                                                                                  \
+        __VA_ARGS__                                                                                \
+    };                                                                                             \
+    static const char fields[] = #__VA_ARGS__
+    typedef uint8_t u8;
+    DECLARE(unsigned int : 2; short a : 12; short b : 5; u8 c[2]; unsigned int d : 9, e : 8;
+            unsigned int : 0; u8 f : 3; u8 : 2; u8 g : 3; unsigned int : 24;);
+    const struct bits events[] = {{-2000, -7, {1, 2}, 300, 200, 5, 6}, {1, 2, {3, 4}, 5, 6, 7, 0}};
+    SX_AUTO_BUF sx_buf metadata = {0};
+    sx_buf_printf(&metadata,
+                  CTF_TYPES C_TYPES "trace { byte_order = %s; };"
+                                    "event { name = e; fields := struct { %s }; };",
+                  BYTE_ORDER == BIG_ENDIAN ? "be" : "le", fields);
+    sx_text bytes = {(const char *)events, sizeof events};
+    expect(sx_buf_string(&metadata), bytes, NAMES("a", "b", "c", "d", "e", "f", "g"),
+           "0:-2000,-7,[1,2],300,200,5,6 0:1,2,[3,4],5,6,7,0 ");
+    expect(sx_buf_string(&metadata), bytes, NAMES("e"), "0:200 0:6 ");
+}
+
+TEST(bit_fields_may_be_ids_lengths_tags_and_options_and_follow_a_string)
+{
+    expect(CTF_TYPES C_TYPES
+           "trace { byte_order = be; };"
+           "stream { event.header := struct { u8 id : 5; u8 timestamp : 4; }; };"
+           "event { name = other; }; event { name = e; id = 3; fields := struct {"
+           "  string s; short a : 12; u16 n : 5; u16 : 0; u8 list[n];"
+           "  enum : u8 { x, y } t : 1; u8 : 0; variant <t> { u8 y : 4; } v; }; };",
+           SX_LITERAL("\x18\x90"
+                      "hi\0\0\xff\xe0\x10\0\7\10\x80\xa0"),
+           NAMES("s", "a", "list", "v"), "9:hi,-2,[7,8],10 ");
+}
+
+TEST(a_ctf2_length_may_be_in_a_field_that_is_not_always_there)
+{
+#define BY(key, path) ", \"" key "-field-location\": {\"path\": [" path "]}"
+#define SIZED                                                                                      \
+    "{\"type\": \"structure\", \"member-classes\": [" MEMBER("n", "fixed-length-unsigned-integer", \
+                                                             BYTE) "]}"
+#define USER MEMBER("text", "dynamic-length-string", BY("length", "\"v\", \"n\""))
+    sx_text bytes = SX_LITERAL("\1\2hi\0ho");
+    static const char wanted[] = "0:hi [damaged_packets 1] [skipped_bytes 3] ";
+    expect(CTF2(MEMBER("t", "fixed-length-boolean", BYTE) ","                                //
+                MEMBER("v", "optional", BY("selector", "\"t\"") ", \"field-class\": " SIZED) //
+                "," USER),
+           bytes, NAMES("text"), wanted);
+    expect(CTF2(MEMBER("t", "fixed-length-unsigned-integer", BYTE) "," //
+                MEMBER("v", "variant",
+                       BY("selector",
+                          "\"t\"") ", \"options\": ["
+                                   "{\"selector-field-ranges\": [[0, 0]], \"field-class\": "
+                                   "{\"type\": \"structure\"}},"
+                                   "{\"selector-field-ranges\": [[1, 1]], \"field-class\": " SIZED
+                                   "}]") //
+                "," USER),
+           bytes, NAMES("text"), wanted);
+}
+
+TEST(only_elements_that_really_are_empty_count_towards_their_limit)
+{
+    SX_AUTO_BUF sx_buf bytes = {0};
+    sx_buf_printf(&bytes, "\1%5000s\7", "");
+    expect(PAYLOAD("u8 n; u8 rows[5000][n]; u8 last;"), sx_buf_text(&bytes), NAMES("last"), "0:7 ");
+    bytes.data[0] = 0;
+    expect(PAYLOAD("u8 n; u8 rows[5000][n]; u8 last;"), sx_buf_text(&bytes), NAMES("last"),
+           "[damaged_packets 1] [skipped_bytes 5002] ");
+}
+
+TEST(a_compressed_or_encrypted_packet_is_not_taken_for_events)
+{
+    static const char metadata[] =
+        LITTLE "stream { packet.context := struct { u8 compression_scheme; u8 encryption_scheme; };"
+               "}; event { name = e; fields := struct { u8 n; }; };";
+    expect(metadata, SX_LITERAL("\0\0\7"), NAMES("n"), "0:7 ");
+    expect(metadata, SX_LITERAL("\2\0\7"), NAMES("n"), "[damaged_packets 1] [skipped_bytes 3] ");
+    expect(metadata, SX_LITERAL("\0\1\7"), NAMES("n"), "[damaged_packets 1] [skipped_bytes 3] ");
+}
+
 TEST(hostile_lengths_are_damage)
 {
     sx_text huge = SX_LITERAL("\xff\xff\xff\xff\xff\xff\xff\x7f");
@@ -278,6 +362,11 @@ int main(void)
         cmocka_unit_test(an_event_may_be_larger_than_a_batch),
         cmocka_unit_test(cycles_become_nanoseconds_exactly_and_round_down),
         cmocka_unit_test(any_layout_of_integers_and_strings_reads_back_under_any_projection),
+        cmocka_unit_test(bit_fields_lie_where_the_compiler_puts_them),
+        cmocka_unit_test(bit_fields_may_be_ids_lengths_tags_and_options_and_follow_a_string),
+        cmocka_unit_test(a_ctf2_length_may_be_in_a_field_that_is_not_always_there),
+        cmocka_unit_test(only_elements_that_really_are_empty_count_towards_their_limit),
+        cmocka_unit_test(a_compressed_or_encrypted_packet_is_not_taken_for_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -149,6 +149,44 @@ TEST(lengths_are_found_nearest_first_by_path_and_in_earlier_scopes)
     assert_int_equal(model->register_count, 5);
 }
 
+TEST(a_path_in_a_named_type_means_the_field_before_its_declaration)
+{
+    ASSERT_OK(
+        parse(START "struct outer { u8 s[n]; };" FIELDS(
+                  "u8 n; enum : u8 { a } t; typedef u8 list[n];"
+                  "typedef variant <t> { u8 a; } choice;"
+                  "struct { u8 n; enum : u8 { b, a } t; list x; choice y; struct outer z; } s;"),
+              err));
+    ASSERT_OUTLINE(payload(), "{n:u8>1 t:u8|a=0>2 s:{n:u8>3 t:u8|b=0|a=1 x:[<1]u8 y:<2(a=0:u8) "
+                              "z:{s:[<3]u8}}}");
+}
+
+TEST(the_rarer_forms_of_the_grammar_are_taken)
+{
+    ASSERT_OK(parse(START
+                    "typealias integer { size = 32; } := struct page *, word;"
+                    "struct one { u8 a; } struct two { struct one b; }; word typedef other;"
+                    "env { text = \"\\x023\\x0231\\0 hidden\"; };" FIELDS(
+                        "struct page *p; struct two t; other o[(2)]; u8 caf\\u00e9;"
+                        "u8 s[(caf\\U000000e9)]; enum : u8 { A = 'a' ... 'c', Z = '\\0' } e;"),
+                    err));
+    ASSERT_OUTLINE(payload(), "{p:u32 t:{b:{a:u8}} o:[2]u32 café:u8>1 s:[<1]u8 e:u8|A=97..99|Z=0}");
+    ASSERT_TEXT(sx_value_text(sx_value_find(model->environment, SX_LITERAL("text"))), "##1");
+}
+
+TEST(clock_fields_that_end_in_begin_and_end_give_the_times_of_a_packet)
+{
+    ASSERT_OK(parse(START "clock { name = c; }; typealias integer { size = 64; "
+                          "map = clock.c.value; } := time; stream { packet.context := struct {"
+                          "time ccnt_begin; time idle_end; time timestamp_end; u8 x_begin;"
+                          "u8 stream_packet_count; }; };",
+                    err));
+    const uint32_t roles[] = {SX_CTF_TIMESTAMP, 0, SX_CTF_END_TIMESTAMP, 0, SX_CTF_SEQUENCE_NUMBER};
+    for (size_t i = 0; i < SX_COUNT(roles); i++) {
+        assert_int_equal(member(model->streams[0].packet_context, i)->roles, roles[i]);
+    }
+}
+
 static const char whole[] =
     "/* CTF 1.8 */\n" U8 "trace { byte_order = le; uuid = \"00010203-0405-0607-0809-0a0b0c0d0eFF\";"
     "  packet.header := struct { u8 magic; u8 uuid[16]; u8 stream_id; }; };\n"
@@ -258,6 +296,10 @@ TEST(bad_metadata_gives_its_line_and_cause)
         {FIELDS("integer { size = 8; align = 3; } a;"), "the alignment 3 is not a power of two"},
         {FIELDS("enum : u8 { a = 2 ... 1 } e;"), "the range of the label 'a' ends before"},
         {FIELDS("u8 a[99999999999999999999];"), "expected an integer that fits in 64 bits"},
+        {FIELDS("u8 a : 9;"), "the width of this bit field must be from 1 to 8"},
+        {FIELDS("u8 a : 0;"), "the width of this bit field must be from 1 to 8"},
+        {FIELDS("u8 a[2] : 1;"), "a bit field must be an integer"},
+        {FIELDS("u8 : 3;"), "a bit field without a name needs a named member"},
         {"struct s { struct s inner; };", "the type 'struct s' is not declared"},
         {U8, "the type 'u8' is declared twice"},
         {"clock { name = c; freq = 0; };", "the clock 'c' has a frequency of 0"},
@@ -323,6 +365,9 @@ int main(void)
         cmocka_unit_test(every_prefix_of_live_metadata_gives_what_is_finished),
         cmocka_unit_test(bad_metadata_gives_its_line_and_cause),
         cmocka_unit_test(deep_nesting_and_doubling_aliases_are_refused),
+        cmocka_unit_test(a_path_in_a_named_type_means_the_field_before_its_declaration),
+        cmocka_unit_test(the_rarer_forms_of_the_grammar_are_taken),
+        cmocka_unit_test(clock_fields_that_end_in_begin_and_end_give_the_times_of_a_packet),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     sx_ctf_metadata_free(model);

@@ -9,6 +9,7 @@
 enum {
     /* What an element without bits counts as, since no input pays for it. */
     EMPTY_ELEMENT_WEIGHT = 1024,
+    MAX_EMPTY_ELEMENTS = SX_CTF_MAX_ELEMENTS / EMPTY_ELEMENT_WEIGHT,
 };
 
 static const struct {
@@ -52,6 +53,8 @@ sx_type sx_ctf_field_type(const sx_ctf_field *field)
     case SX_CTF_VARIANT:
     case SX_CTF_OPTIONAL:
         return SX_NULL;
+    case SX_CTF_PADDED:
+        return sx_ctf_field_type(field->element);
     default:
         return field->mapping_count > 0 ? SX_ENUM : number_type(field);
     }
@@ -61,7 +64,11 @@ ptrdiff_t sx_ctf_cpu_member(const sx_ctf_field *scope)
 {
     for (size_t i = 0; i < sx_ctf_member_count(scope); i++) {
         const sx_ctf_member *member = &scope->members[i];
-        if (member->field->kind <= SX_CTF_VARINT && strcmp(member->name, "cpu_id") == 0) {
+        const sx_ctf_field *field = member->field;
+        while (field->kind == SX_CTF_PADDED) {
+            field = field->element;
+        }
+        if (field->kind <= SX_CTF_VARINT && strcmp(member->name, "cpu_id") == 0) {
             return (ptrdiff_t)i;
         }
     }
@@ -183,6 +190,7 @@ static sx_ctf_fault decode_number(sx_ctf_cursor *cursor, const sx_ctf_field *fie
     note_roles(cursor, field->roles, (sx_ctf_reading){number, sx_ctf_mask(bits)});
     uint64_t value = field->is_signed ? extend_sign(number, bits) : number;
     value = field->kind == SX_CTF_BOOL ? value != 0 : value;
+    cursor->registers[field->witness] = 1;
     cursor->registers[field->save] = value;
     if (!out) {
         return SX_CTF_FINE;
@@ -358,8 +366,9 @@ static sx_ctf_fault decode_array(sx_ctf_cursor *cursor, const sx_ctf_field *fiel
 {
     const sx_ctf_field *element = field->element;
     uint64_t count = length_of(cursor, field);
-    SX_CTF_TRY(count_elements(cursor, count, element->min_bits > 0 ? 1 : EMPTY_ELEMENT_WEIGHT));
-    if (count > 0 && element->min_bits > bits_left(cursor) / count) {
+    SX_CTF_TRY(count_elements(cursor, count, 1));
+    if (count > bits_left(cursor) + MAX_EMPTY_ELEMENTS ||
+        (count > 0 && element->min_bits > bits_left(cursor) / count)) {
         return SX_CTF_SHORT;
     }
     if (!out && sx_ctf_field_is_packed(element)) {
@@ -375,13 +384,33 @@ static sx_ctf_fault decode_array(sx_ctf_cursor *cursor, const sx_ctf_field *fiel
         *out = sx_list(items, count);
     }
     for (size_t i = 0; i < count; i++) {
+        uint64_t start = cursor->at;
         SX_CTF_TRY(sx_ctf_field_decode(cursor, element, out ? &items[i] : NULL));
+        if (cursor->at == start) {
+            SX_CTF_TRY(count_elements(cursor, 1, EMPTY_ELEMENT_WEIGHT - 1));
+        }
     }
     return SX_CTF_FINE;
 }
 
+static void forget(sx_ctf_cursor *cursor, const sx_ctf_field *field)
+{
+    if (field->save) {
+        cursor->registers[field->witness] = 0;
+    }
+    if (field->element) {
+        forget(cursor, field->element);
+    }
+    for (size_t i = 0; i < field->member_count; i++) {
+        forget(cursor, field->members[i].field);
+    }
+}
+
 static sx_ctf_fault decode_variant(sx_ctf_cursor *cursor, const sx_ctf_field *field, sx_value *out)
 {
+    if (field->forgets) {
+        forget(cursor, field);
+    }
     for (size_t i = 0; i < field->member_count; i++) {
         if (sx_ctf_ranges_hold(field->members[i].ranges, cursor->registers[field->load])) {
             return sx_ctf_field_decode(cursor, field->members[i].field, out);
@@ -392,8 +421,28 @@ static sx_ctf_fault decode_variant(sx_ctf_cursor *cursor, const sx_ctf_field *fi
 
 static sx_ctf_fault decode_optional(sx_ctf_cursor *cursor, const sx_ctf_field *field, sx_value *out)
 {
+    if (field->forgets) {
+        forget(cursor, field);
+    }
     bool present = sx_ctf_ranges_hold(field->present, cursor->registers[field->load]);
     return sx_ctf_field_decode(cursor, present ? field->element : NULL, out);
+}
+
+static sx_ctf_fault skip(sx_ctf_cursor *cursor, uint32_t alignment, uint64_t bits)
+{
+    uint64_t at = sx_ctf_align(cursor->at, alignment - 1) + bits;
+    if (at > cursor->limit) {
+        return SX_CTF_SHORT;
+    }
+    cursor->at = at;
+    return SX_CTF_FINE;
+}
+
+static sx_ctf_fault decode_padded(sx_ctf_cursor *cursor, const sx_ctf_field *field, sx_value *out)
+{
+    SX_CTF_TRY(skip(cursor, 1, field->lead));
+    SX_CTF_TRY(sx_ctf_field_decode(cursor, field->element, out));
+    return skip(cursor, field->trail_alignment, field->trail);
 }
 
 sx_ctf_fault sx_ctf_field_decode(sx_ctf_cursor *cursor, const sx_ctf_field *field, sx_value *out)
@@ -405,6 +454,7 @@ sx_ctf_fault sx_ctf_field_decode(sx_ctf_cursor *cursor, const sx_ctf_field *fiel
         [SX_CTF_SIZED_STRING] = decode_string, [SX_CTF_BLOB] = decode_blob,
         [SX_CTF_STRUCT] = decode_struct,       [SX_CTF_ARRAY] = decode_array,
         [SX_CTF_VARIANT] = decode_variant,     [SX_CTF_OPTIONAL] = decode_optional,
+        [SX_CTF_PADDED] = decode_padded,
     };
     if (!field) {
         if (out) {
@@ -412,10 +462,9 @@ sx_ctf_fault sx_ctf_field_decode(sx_ctf_cursor *cursor, const sx_ctf_field *fiel
         }
         return SX_CTF_FINE;
     }
-    uint64_t at = sx_ctf_align(cursor->at, field->alignment - 1);
-    if (at > cursor->limit) {
-        return SX_CTF_SHORT;
+    if (SX_UNLIKELY(field->witness) && field->load && !cursor->registers[field->witness]) {
+        return SX_CTF_ABSENT;
     }
-    cursor->at = at;
+    SX_CTF_TRY(skip(cursor, field->alignment, 0));
     return decoders[field->kind](cursor, field, out);
 }

@@ -7,7 +7,7 @@ enum {
     SX_CTF_SLACK = 16, /* Bytes that must be readable after a cursor's limit. */
     SX_CTF_MAX_EVENT_SIZE = 64 << 20,
     SX_CTF_MAX_ELEMENTS = 4 << 20, /* In all the arrays of one event. */
-    SX_CTF_ROLE_COUNT = 11,
+    SX_CTF_ROLE_COUNT = 13,
 };
 
 /* Why decoding stopped. */
@@ -17,10 +17,12 @@ typedef enum sx_ctf_fault {
     SX_CTF_NO_MEMORY,
     SX_CTF_TOO_LARGE,
     SX_CTF_NO_OPTION,
+    SX_CTF_ABSENT,
     SX_CTF_WIDE_INTEGER,
     SX_CTF_BAD_MAGIC,
     SX_CTF_BAD_UUID,
     SX_CTF_BAD_SIZES,
+    SX_CTF_ENCODED,
     SX_CTF_UNKNOWN_STREAM,
     SX_CTF_UNKNOWN_EVENT,
     SX_CTF_EMPTY_EVENT,

@@ -48,6 +48,10 @@ sx_ctf_fault sx_ctf_packet_decode(const sx_ctf_metadata *metadata, sx_ctf_cursor
     SX_CTF_TRY(decode_header(metadata, cursor, out));
     SX_CTF_TRY(sx_ctf_field_decode(cursor, out->stream->packet_context,
                                    cursor->arena ? &out->context : NULL));
+    if (sx_ctf_role_reading(cursor, SX_CTF_COMPRESSION).value != 0 ||
+        sx_ctf_role_reading(cursor, SX_CTF_ENCRYPTION).value != 0) {
+        return SX_CTF_ENCODED;
+    }
     out->sequence = sx_ctf_role_reading(cursor, SX_CTF_SEQUENCE_NUMBER);
     out->discarded = sx_ctf_role_reading(cursor, SX_CTF_DISCARDED_EVENTS);
     out->has_begin = cursor->seen & SX_CTF_TIMESTAMP;

@@ -64,8 +64,8 @@ static bool add_field(survey *header, const sx_ctf_field *field)
     if (field->kind != SX_CTF_VARIANT) {
         return sx_ctf_field_is_scalar(field) && add_scalar(header, field);
     }
-    if (header->chosen || field->load != header->shape.id_register || field->member_count == 0 ||
-        field->members[0].ranges.count == 0) {
+    if (header->chosen || field->forgets || field->load != header->shape.id_register ||
+        field->member_count == 0 || field->members[0].ranges.count == 0) {
         return false;
     }
     header->chosen = true;

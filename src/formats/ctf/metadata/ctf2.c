@@ -50,7 +50,23 @@ static sx_status read_preamble(sx_ctf2 *parser, sx_value fragment, sx_error *err
     }
     parser->draft->has_trace = true;
     model->has_uuid = sx_ctf2_has(fragment, "uuid");
-    return read_uuid(parser, fragment, model->uuid, &model->uid, err);
+    /* This names the metadata, which several traces may share. */
+    return read_uuid(parser, fragment, model->uuid, &(const char *){NULL}, err);
+}
+
+/* A trace's `uid` is unique only among those of its namespace and name. */
+static sx_status read_identity(const sx_ctf2 *parser, sx_value fragment, sx_error *err)
+{
+    sx_ctf_metadata *model = parser->draft->model;
+    const char *space = "";
+    const char *name = "";
+    const char *uid = NULL;
+    SX_TRY(sx_ctf2_string(parser, fragment, "namespace", &space, err));
+    SX_TRY(sx_ctf2_string(parser, fragment, "name", &name, err));
+    SX_TRY(read_uuid(parser, fragment, (uint8_t[SX_CTF_UUID_SIZE]){0}, &uid, err));
+    SX_TRY(sx_ctf2_string(parser, fragment, "uid", &uid, err));
+    SX_ALLOC(!uid || (model->uid = sx_arena_printf(&model->arena, "%s\n%s\n%s", space, name, uid)));
+    return SX_OK;
 }
 
 static sx_status read_alias(sx_ctf2 *parser, sx_value fragment, sx_error *err)
@@ -88,7 +104,7 @@ static sx_status read_trace_class(sx_ctf2 *parser, sx_value fragment, sx_error *
                         SX_TEXT_ARG(entry.name));
         }
     }
-    SX_TRY(sx_ctf2_string(parser, fragment, "uid", &draft->model->uid, err));
+    SX_TRY(read_identity(parser, fragment, err));
     return read_scope(parser, fragment, "packet-header-field-class", &draft->packet_header, err);
 }
 

@@ -101,30 +101,42 @@ static bool is_range(sx_value pair)
         }
     }
     return pair.type == SX_LIST && pair.size == 2 &&
-           sx_ctf_number(pair.items[0]) <= sx_ctf_number(pair.items[1]) &&
-           (sx_ctf_number(pair.items[0]) >= 0 || pair.items[1].type == SX_INT);
+           sx_ctf_number(pair.items[0]) <= sx_ctf_number(pair.items[1]);
 }
 
-/* Sets *negative if any bound is. */
-static sx_status read_ranges(const sx_ctf2 *parser, sx_value list, uint32_t line,
-                             sx_ctf_ranges *out, bool *negative, sx_error *err)
+/* Keeps of each range what a 64-bit integer of that signedness can be. */
+static sx_status read_ranges(const sx_ctf2 *parser, sx_value list, uint32_t line, bool is_signed,
+                             sx_ctf_ranges *out, sx_error *err)
 {
     if (list.type != SX_LIST || list.size == 0) {
         return sx_ctf_fail(parser->draft, line, err, "expected an array of at least one range");
     }
     sx_ctf_range *ranges = SX_NEW(&parser->draft->model->arena, sx_ctf_range, list.size);
     SX_ALLOC(ranges);
+    *out = (sx_ctf_ranges){ranges, 0};
+    __int128_t least = is_signed ? INT64_MIN : 0;
+    __int128_t most = is_signed ? (uint64_t)INT64_MAX : UINT64_MAX;
     for (size_t i = 0; i < list.size; i++) {
         sx_value pair = list.items[i];
         if (!is_range(pair)) {
             return sx_ctf_fail(parser->draft, line, err,
                                "a range must be two 64-bit integers, the lower one first");
         }
-        ranges[i] = (sx_ctf_range){pair.items[0].u, pair.items[1].u};
-        *negative |= sx_ctf_number(pair.items[0]) < 0;
+        __int128_t lower = SX_MAX(sx_ctf_number(pair.items[0]), least);
+        __int128_t upper = SX_MIN(sx_ctf_number(pair.items[1]), most);
+        if (lower <= upper) {
+            ranges[out->count++] = (sx_ctf_range){(uint64_t)lower, (uint64_t)upper};
+        }
     }
-    *out = (sx_ctf_ranges){ranges, list.size};
     return SX_OK;
+}
+
+static sx_status read_selection(const sx_ctf2 *parser, sx_value object, uint32_t line,
+                                sx_ctf_selection *out, sx_error *err)
+{
+    sx_value list = sx_ctf2_property(object, "selector-field-ranges");
+    SX_TRY(read_ranges(parser, list, line, false, &out->by_sign[false], err));
+    return read_ranges(parser, list, line, true, &out->by_sign[true], err);
 }
 
 static sx_status read_mappings(const sx_ctf2 *parser, sx_value object, const char *key,
@@ -138,19 +150,16 @@ static sx_status read_mappings(const sx_ctf2 *parser, sx_value object, const cha
     }
     sx_ctf_mapping *mappings = SX_NEW(arena, sx_ctf_mapping, labels.size);
     SX_ALLOC(mappings);
-    bool negative = false;
     for (size_t i = 0; i < labels.size; i++) {
         sx_text label = labels.members[i].name;
         mappings[i].label = sx_arena_copy(arena, label.data, label.size);
         SX_ALLOC(mappings[i].label);
         SX_TRY(read_ranges(parser, labels.members[i].value, sx_ctf2_line(parser, sx_textual(label)),
-                           &mappings[i].ranges, &negative, err));
+                           type->field.is_signed, &mappings[i].ranges, err));
     }
     type->field.mappings = mappings;
     type->field.mapping_count = labels.size;
-    return negative && !type->field.is_signed
-               ? sx_ctf2_refuse(parser, object, key, "free of negative numbers", err)
-               : SX_OK;
+    return SX_OK;
 }
 
 static sx_status read_alignment(const sx_ctf2 *parser, sx_value object, const char *key,
@@ -290,8 +299,7 @@ static sx_status read_parts(sx_ctf2 *parser, sx_value object, sx_ctf_type *type,
         }
         SX_TRY(sx_ctf2_field_class(parser, item, "field-class", &part->type, err));
         if (is_variant) {
-            SX_TRY(read_ranges(parser, sx_ctf2_property(item, "selector-field-ranges"), part->line,
-                               &part->ranges, &type->field.is_signed, err));
+            SX_TRY(read_selection(parser, item, part->line, &part->selection, err));
         }
     }
     return sx_ctf_type_set_parts(parser->draft, type, parts, list.size, err);
@@ -308,7 +316,6 @@ static sx_status read_element(sx_ctf2 *parser, sx_value object, const char *key,
 
 static sx_status read_inside(sx_ctf2 *parser, sx_value object, sx_ctf_type *type, sx_error *err)
 {
-    sx_value ranges = sx_ctf2_property(object, "selector-field-ranges");
     switch (type->field.kind) {
     case SX_CTF_STRUCT:
         SX_TRY(read_alignment(parser, object, "minimum-alignment", type, err));
@@ -321,9 +328,10 @@ static sx_status read_inside(sx_ctf2 *parser, sx_value object, sx_ctf_type *type
         return read_parts(parser, object, type, err);
     case SX_CTF_OPTIONAL:
         SX_TRY(read_location(parser, object, "selector-field-location", type, err));
-        if (ranges.type != SX_NULL) {
-            SX_TRY(read_ranges(parser, ranges, type->line, &type->field.present,
-                               &type->field.is_signed, err));
+        if (sx_ctf2_has(object, "selector-field-ranges")) {
+            sx_ctf_selection *selection = SX_NEW(&parser->draft->scratch, sx_ctf_selection, 1);
+            SX_ALLOC(type->selection = selection);
+            SX_TRY(read_selection(parser, object, type->line, selection, err));
         }
         return read_element(parser, object, "field-class", type, err);
     default:

@@ -31,13 +31,22 @@ typedef struct sx_ctf_location {
     const char **names;
     size_t count;
     const char *written; /* For messages. */
+    const char *source;  /* Its place in the TSDL text. */
 } sx_ctf_location;
+
+/* What ranges hold of the values of an unsigned selector, and of a signed one. */
+typedef struct sx_ctf_selection {
+    sx_ctf_ranges by_sign[2];
+} sx_ctf_selection;
 
 typedef struct sx_ctf_part {
     const char *name; /* As written. In the model's arena, as are all ranges and mappings. */
     const struct sx_ctf_type *type;
-    sx_ctf_ranges ranges;
+    sx_ctf_selection selection;
+    const char *source; /* Where its declaration starts in the TSDL text. */
     uint32_t line;
+    bool is_bit_field;
+    uint8_t width;
 } sx_ctf_part;
 
 typedef struct sx_ctf_type {
@@ -48,7 +57,9 @@ typedef struct sx_ctf_type {
     const sx_ctf_part **parts_by_name;
     const struct sx_ctf_type *element;
     const sx_ctf_location *location;
-    const char *clock; /* The one that a 1.8 integer is mapped to. */
+    const sx_ctf_selection *selection; /* Of an optional, if it gives ranges. */
+    const char *source_end;            /* Of a structure in the TSDL text. */
+    const char *clock;                 /* The one that a 1.8 integer is mapped to. */
     uint32_t line;
     bool native_order;
     bool is_character;

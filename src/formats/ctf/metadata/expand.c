@@ -16,6 +16,9 @@ static const struct {
     {"timestamp_end", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_END_TIMESTAMP},
     {"events_discarded", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_DISCARDED_EVENTS},
     {"packet_seq_num", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_SEQUENCE_NUMBER},
+    {"stream_packet_count", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_SEQUENCE_NUMBER},
+    {"compression_scheme", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_COMPRESSION},
+    {"encryption_scheme", SX_CTF_IN_PACKET_CONTEXT, SX_CTF_ENCRYPTION},
     {"timestamp", SX_CTF_IN_EVENT_HEADER, SX_CTF_TIMESTAMP},
     {"id", SX_CTF_IN_EVENT_HEADER, SX_CTF_EVENT_CLASS_ID},
 };
@@ -26,6 +29,14 @@ static bool is_uuid_array(const sx_ctf_type *type)
     return type->field.kind == SX_CTF_ARRAY && type->field.length == SX_CTF_UUID_SIZE &&
            element->field.kind == SX_CTF_INTEGER && element->bits == 8 &&
            element->field.alignment == 8;
+}
+
+/* Any clock field whose name ends so gives a packet's time, unless one has the usual name. */
+static bool bounds_packet(const sx_ctf_expansion *expansion, const char *name, const char *usual)
+{
+    const sx_ctf_type *context = expansion->roots[SX_CTF_IN_PACKET_CONTEXT].type;
+    const char *ending = strrchr(name, '_');
+    return ending && strcmp(ending, strrchr(usual, '_')) == 0 && !sx_ctf_type_find(context, usual);
 }
 
 static uint32_t roles_of(const sx_ctf_expansion *expansion, const sx_ctf_type *type,
@@ -47,6 +58,10 @@ static uint32_t roles_of(const sx_ctf_expansion *expansion, const sx_ctf_type *t
     }
     if (type->clock && expansion->scope == SX_CTF_IN_EVENT_HEADER) {
         named |= SX_CTF_TIMESTAMP;
+    }
+    if (type->clock && expansion->scope == SX_CTF_IN_PACKET_CONTEXT) {
+        named |= bounds_packet(expansion, name, "timestamp_begin") ? SX_CTF_TIMESTAMP : 0;
+        named |= bounds_packet(expansion, name, "timestamp_end") ? SX_CTF_END_TIMESTAMP : 0;
     }
     return named & ~(uint32_t)SX_CTF_UUID;
 }
@@ -146,6 +161,8 @@ static uint64_t min_bits_of(const sx_ctf_field *field)
         return sum;
     case SX_CTF_VARIANT:
         return least;
+    case SX_CTF_PADDED:
+        return field->element->min_bits;
     default:
         return field->bits;
     }
@@ -175,7 +192,9 @@ static sx_status expand_inside(sx_ctf_expansion *expansion, sx_ctf_place place,
     expansion->open[expansion->depth++] = place;
     if (type->element) {
         /* Outside the scopes that have roles, the name serves only in messages. */
-        const char *inner_name = expansion->scope <= SX_CTF_IN_EVENT_HEADER ? "" : name;
+        bool nameless =
+            expansion->scope <= SX_CTF_IN_EVENT_HEADER && type->field.kind != SX_CTF_PADDED;
+        const char *inner_name = nameless ? "" : name;
         SX_TRY(expand(expansion, type->element, inner_name, &place.field->element, err));
     }
     for (size_t i = 0; members && i < type->field.member_count; i++) {

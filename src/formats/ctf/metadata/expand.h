@@ -23,9 +23,13 @@ typedef struct sx_ctf_expansion {
     uint32_t roles;
     const char *clock;
 
-    SX_VEC(sx_ctf_field *) targets; /* Of the location at hand. */
-    SX_VEC(sx_ctf_field *) linked;  /* Every field with a register. */
-    SX_VEC(uint32_t) merged;        /* By register: the one that replaces it, or 0. */
+    /* Of the location at hand. */
+    SX_VEC(sx_ctf_field *) targets;
+    sx_ctf_field *conditional; /* The first finished variant or optional on the way, in CTF 2. */
+    bool may_be_absent;
+
+    SX_VEC(sx_ctf_field *) linked; /* Every field with a register. */
+    SX_VEC(uint32_t) merged;       /* By register: the one that replaces it, or 0. */
 } sx_ctf_expansion;
 
 /* `type` may be NULL. It may refer to the latest expansion of each earlier scope. */

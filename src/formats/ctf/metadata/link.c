@@ -83,17 +83,31 @@ static bool names_option(const sx_ctf_expansion *expansion, sx_ctf_place variant
     return !member_named(expansion, option, name).field;
 }
 
+/* CTF 2 follows a path as it decodes, so the path need only hold for the fields that are there. */
+static void note_conditional(sx_ctf_expansion *expansion, sx_ctf_field *field)
+{
+    bool chooses = field->kind == SX_CTF_VARIANT || field->kind == SX_CTF_OPTIONAL;
+    if (chooses && expansion->draft->model->major == 2 && !is_open(expansion, field)) {
+        expansion->conditional = expansion->conditional ? expansion->conditional : field;
+        expansion->may_be_absent |= field->kind == SX_CTF_OPTIONAL;
+    }
+}
+
 /* Adds to the targets whatever the location's names, from `next` on, lead to from `at`. */
 static sx_status follow(sx_ctf_expansion *expansion, const sx_ctf_type *user, sx_ctf_place at,
                         size_t next, sx_error *err)
 {
     const sx_ctf_location *location = user->location;
     if (!at.field) {
-        return refuse(expansion, user, "names no earlier field", err);
+        expansion->may_be_absent = true;
+        return expansion->conditional ? SX_OK
+                                      : refuse(expansion, user, "names no earlier field", err);
     }
     SX_TRY(spend(expansion, user, 1, err));
+    note_conditional(expansion, at.field);
     sx_ctf_kind kind = at.field->kind;
-    if (kind == SX_CTF_OPTIONAL || (kind == SX_CTF_ARRAY && is_open(expansion, at.field))) {
+    if (kind == SX_CTF_OPTIONAL || kind == SX_CTF_PADDED ||
+        (kind == SX_CTF_ARRAY && is_open(expansion, at.field))) {
         sx_ctf_place element = {at.type->element, (sx_ctf_field *)at.field->element};
         return follow(expansion, user, element, next, err);
     }
@@ -127,6 +141,15 @@ static bool has_first_name(const sx_ctf_expansion *expansion, sx_ctf_place place
     return member && (location->count > 1 || !is_open(expansion, member));
 }
 
+/* A path in a named type means the field that stood before the declaration of that type. */
+static bool is_in_sight(const sx_ctf_expansion *expansion, sx_ctf_place place,
+                        const sx_ctf_location *location)
+{
+    return place.field->kind == SX_CTF_STRUCT && location->source < place.type->source_end &&
+           has_first_name(expansion, place, location) &&
+           find_part(expansion, place.type, location->names[0])->source < location->source;
+}
+
 static sx_ctf_place start_of(const sx_ctf_expansion *expansion, const sx_ctf_location *location)
 {
     if (location->from == SX_CTF_FROM_SCOPE) {
@@ -134,6 +157,11 @@ static sx_ctf_place start_of(const sx_ctf_expansion *expansion, const sx_ctf_loc
                                                    : (sx_ctf_place){0};
     }
     bool nearest = location->from == SX_CTF_FROM_NEAREST;
+    for (size_t i = expansion->depth; nearest && i-- > 0;) {
+        if (is_in_sight(expansion, expansion->open[i], location)) {
+            return expansion->open[i];
+        }
+    }
     size_t passed = 0;
     for (size_t i = expansion->depth; i-- > 0;) {
         sx_ctf_place place = expansion->open[i];
@@ -175,12 +203,17 @@ static sx_status assign_register(sx_ctf_expansion *expansion, sx_ctf_field *user
             target->save = (uint32_t)expansion->merged.count;
             SX_ALLOC(SX_VEC_PUSH(&expansion->merged, 0) && SX_VEC_PUSH(&expansion->linked, target));
         }
+        target->witness |= expansion->may_be_absent;
         uint32_t number = final_register(expansion, target->save);
         if (user->load == 0) {
             user->load = number;
         } else if (number != user->load) {
             expansion->merged.items[number] = user->load;
         }
+    }
+    if (expansion->may_be_absent) {
+        user->witness = 1;
+        expansion->conditional->forgets = true;
     }
     return SX_OK;
 }
@@ -191,7 +224,8 @@ static sx_status check_targets(const sx_ctf_expansion *expansion, const sx_ctf_t
     if (expansion->targets.count == 0) {
         return refuse(expansion, user, "names no earlier field", err);
     }
-    bool wants_bool = user->field.kind == SX_CTF_OPTIONAL && user->field.present.count == 0;
+    bool wants_bool = user->field.kind == SX_CTF_OPTIONAL &&
+                      (!user->selection || expansion->targets.items[0]->kind == SX_CTF_BOOL);
     for (size_t i = 0; i < expansion->targets.count; i++) {
         const sx_ctf_field *target = expansion->targets.items[i];
         if (wants_bool && target->kind != SX_CTF_BOOL) {
@@ -202,9 +236,6 @@ static sx_status check_targets(const sx_ctf_expansion *expansion, const sx_ctf_t
         }
         if (target->is_signed != expansion->targets.items[0]->is_signed) {
             return refuse(expansion, user, "is signed in one option and unsigned in another", err);
-        }
-        if (user->field.is_signed && !target->is_signed) {
-            return refuse(expansion, user, "is unsigned, but has a negative range", err);
         }
     }
     return SX_OK;
@@ -285,6 +316,8 @@ sx_status sx_ctf_link(sx_ctf_expansion *expansion, sx_ctf_place place, sx_ctf_me
         return take_from_environment(expansion, place, err);
     }
     expansion->targets.count = 0;
+    expansion->conditional = NULL;
+    expansion->may_be_absent = false;
     SX_TRY(follow(expansion, type, start_of(expansion, type->location), 0, err));
     SX_TRY(check_targets(expansion, type, err));
     SX_TRY(assign_register(expansion, field, err));
@@ -295,23 +328,32 @@ sx_status sx_ctf_link(sx_ctf_expansion *expansion, sx_ctf_place place, sx_ctf_me
     field->is_signed = target->is_signed;
     if (target->kind == SX_CTF_BOOL) {
         field->present = (sx_ctf_ranges){&truth, 1};
+    } else if (type->selection) {
+        field->present = type->selection->by_sign[target->is_signed];
     }
     if (expansion->draft->model->major == 1) {
         SX_TRY(check_tags_agree(expansion, type, err));
         return match_labels(expansion, type, target, options, err);
     }
     for (size_t i = 0; i < field->member_count; i++) {
-        options[i].ranges = type->parts[i].ranges;
+        options[i].ranges = type->parts[i].selection.by_sign[target->is_signed];
     }
     return SX_OK;
 }
 
 void sx_ctf_link_finish(sx_ctf_expansion *expansion)
 {
+    /* The witnesses follow the other registers, in the same order. */
+    uint32_t count = (uint32_t)SX_MAX(expansion->merged.count, 1);
+    bool witnessed = false;
     for (size_t i = 0; i < expansion->linked.count; i++) {
         sx_ctf_field *field = expansion->linked.items[i];
         field->save = final_register(expansion, field->save);
         field->load = final_register(expansion, field->load);
+        if (field->witness) {
+            field->witness = count + (field->load ? field->load : field->save);
+            witnessed = true;
+        }
     }
-    expansion->draft->model->register_count = (uint32_t)SX_MAX(expansion->merged.count, 1);
+    expansion->draft->model->register_count = witnessed ? 2 * count : count;
 }

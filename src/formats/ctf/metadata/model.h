@@ -28,6 +28,7 @@ typedef enum sx_ctf_kind {
     SX_CTF_ARRAY, /* Has `length` elements. */
     SX_CTF_VARIANT,
     SX_CTF_OPTIONAL,
+    SX_CTF_PADDED, /* Its element, and the unused bits that C bit fields leave around that. */
 } sx_ctf_kind;
 
 typedef enum sx_ctf_encoding {
@@ -55,6 +56,9 @@ typedef enum sx_ctf_role {
     SX_CTF_TIMESTAMP = 1 << 9,
     /* In the event header. Of several, the last one decoded counts. */
     SX_CTF_EVENT_CLASS_ID = 1 << 10,
+    /* In the packet context of CTF 1.8: a scheme, or 0 for none. */
+    SX_CTF_COMPRESSION = 1 << 11,
+    SX_CTF_ENCRYPTION = 1 << 12,
 } sx_ctf_role;
 
 /* Both ends are inside. They are int64 bit patterns if the field that has them `is_signed`. */
@@ -87,6 +91,10 @@ typedef struct sx_ctf_member {
  * Lengths and selectors go through registers: a decoder keeps `register_count` 64-bit numbers for
  * each stream. A field with `save` stores its value there, sign-extended if it is signed; a field
  * with `load` reads it. Register 0 means none. The saving field always comes first.
+ *
+ * The saving field may lie in an optional, or in only some options of a variant. That one then
+ * `forgets`: it clears the `witness` of each saving field within it. Those set theirs when they are
+ * decoded, and the loading field needs its own to be set.
  */
 typedef struct sx_ctf_field {
     sx_ctf_kind kind;
@@ -94,6 +102,7 @@ typedef struct sx_ctf_field {
     uint32_t roles;
     uint32_t save; /* INTEGER, VARINT, BOOL. */
     uint32_t load; /* The selector of a VARIANT or OPTIONAL, or a length that is not fixed. */
+    uint32_t witness;
     sx_ctf_encoding encoding;
 
     uint8_t bits;    /* INTEGER, BOOL, BIT_ARRAY: 1 to 64. FLOAT: 16, 32, 64 or 128. */
@@ -101,6 +110,7 @@ typedef struct sx_ctf_field {
     bool is_signed;  /* Of an integer, or of the selector of a VARIANT or OPTIONAL. */
     bool big_endian; /* For the kinds that have `bits`. */
     bool reversed;   /* The bit order is not the byte order's own: mirror the `bits` bits read. */
+    bool forgets;
 
     uint64_t length;   /* SIZED_STRING, BLOB, ARRAY; unless there is a `load`. */
     uint64_t min_bits; /* The least that such a field takes, without padding. Saturates. */
@@ -109,8 +119,13 @@ typedef struct sx_ctf_field {
     size_t mapping_count;
     const sx_ctf_member *members; /* STRUCT, VARIANT. */
     size_t member_count;
-    const struct sx_ctf_field *element; /* ARRAY, OPTIONAL. */
+    const struct sx_ctf_field *element; /* ARRAY, OPTIONAL, PADDED. */
     sx_ctf_ranges present;              /* OPTIONAL: the selector's values for which it is there. */
+
+    /* PADDED: `lead` bits, the element, padding up to `trail_alignment`, then `trail` bits. */
+    uint64_t lead;
+    uint64_t trail;
+    uint32_t trail_alignment;
 } sx_ctf_field;
 
 /* Seconds since the origin = offset_seconds + (offset_cycles + value) / frequency. */
@@ -153,7 +168,7 @@ typedef struct sx_ctf_metadata {
     size_t clock_count;
     const sx_ctf_stream_class *streams; /* By rising id. */
     size_t stream_count;
-    uint32_t register_count; /* Greater than every `save` and `load`. */
+    uint32_t register_count; /* Greater than every `save`, `load` and `witness`. */
     sx_strings warnings;     /* "origin:line: cause", for what was ignored. A few at most. */
     bool cut;                /* A half-written end was left out. */
     sx_arena arena;

@@ -73,6 +73,10 @@ sx_status sx_tsdl_expected(const sx_tsdl *parser, const char *wanted, sx_error *
 sx_status sx_tsdl_expect(sx_tsdl *parser, char character, sx_error *err);
 /* A number, a string, or words joined by dots. */
 sx_status sx_tsdl_value(sx_tsdl *parser, sx_value *out, sx_error *err);
+/* A path, as a text; or, if `or_number`, a fixed length. */
+sx_status sx_tsdl_reference(sx_tsdl *parser, bool or_number, sx_value *out, sx_error *err);
+/* Makes the path the location of `user`'s length or tag. */
+sx_status sx_tsdl_locate(sx_tsdl *parser, sx_text path, sx_ctf_type *user, sx_error *err);
 sx_status sx_tsdl_read_attribute(sx_tsdl *parser, sx_tsdl_attribute *out, sx_error *err);
 /* Fails, saying what the attribute must be. */
 sx_status sx_tsdl_refuse(const sx_tsdl *parser, const sx_tsdl_attribute *attribute,
@@ -98,6 +102,11 @@ sx_status sx_tsdl_type(sx_tsdl *parser, const sx_ctf_type **out, sx_error *err);
 sx_status sx_tsdl_declaration(sx_tsdl *parser, bool *found, sx_error *err);
 /* What follows `integer`, `floating_point` or `string`. */
 sx_status sx_tsdl_scalar(sx_tsdl *parser, sx_ctf_kind kind, const sx_ctf_type **out, sx_error *err);
+/* What follows the colon of a bit field, whose name is NULL if it has none. */
+sx_status sx_tsdl_read_width(sx_tsdl *parser, sx_ctf_part *part, sx_error *err);
+/* Narrows the bit fields among the parts of `type`, and turns the nameless ones into padding. */
+sx_status sx_tsdl_lay_out(sx_ctf_draft *draft, sx_ctf_type *type, sx_ctf_part *parts, size_t *count,
+                          sx_error *err);
 /* The labels in braces, which become the mappings of `type`. */
 sx_status sx_tsdl_enumerators(sx_tsdl *parser, sx_ctf_type *type, sx_error *err);
 

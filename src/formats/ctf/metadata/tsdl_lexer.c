@@ -11,6 +11,14 @@ static bool comes(const sx_tsdl_lexer *lexer, const char *text)
     return sx_text_starts((sx_text){lexer->at, (size_t)(lexer->end - lexer->at)}, text);
 }
 
+/* The letters of a universal character name, as in caf\u00e9, are parts of a word anyway. */
+static bool is_in_word(const sx_tsdl_lexer *lexer)
+{
+    return lexer->at < lexer->end &&
+           (is_word_part(*lexer->at) ||
+            (*lexer->at == '\\' && (comes(lexer, "\\u") || comes(lexer, "\\U"))));
+}
+
 static void step(sx_tsdl_lexer *lexer)
 {
     lexer->line_at += *lexer->at++ == '\n';
@@ -73,12 +81,10 @@ static int scan(sx_tsdl_lexer *lexer)
         lexer->at++;
         return scan_string(lexer);
     }
-    if (is_word_part(first)) {
-        const char *at = lexer->at;
-        while (at < lexer->end && is_word_part(*at)) {
-            at++;
+    if (is_in_word(lexer)) {
+        while (is_in_word(lexer)) {
+            lexer->at++;
         }
-        lexer->at = at;
         return first <= '9' ? SX_TSDL_NUMBER : SX_TSDL_WORD;
     }
     switch (first) {
@@ -159,6 +165,16 @@ static uint32_t take_digits(const char **at, const char *end, unsigned base, int
     return number;
 }
 
+/* Any number of digits, for as long as they make one byte. */
+static int take_hex_byte(const char **at, const char *end)
+{
+    unsigned byte = 0;
+    while (byte < 16 && *at < end && sx_tsdl_digit(**at) < 16) {
+        byte = byte * 16 + sx_tsdl_digit(*(*at)++);
+    }
+    return (int)byte;
+}
+
 static void put_utf8(sx_buf *out, uint32_t code)
 {
     static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
@@ -181,7 +197,7 @@ static const char *put_escape(const char *at, const char *end, sx_buf *out)
     char letter = *at++;
     const char *control = memchr(letters, letter, sizeof letters - 1);
     if (letter == 'x' || letter == 'X') {
-        sx_buf_byte(out, (int)take_digits(&at, end, 16, 2));
+        sx_buf_byte(out, take_hex_byte(&at, end));
     } else if (letter == 'u' || letter == 'U') {
         put_utf8(out, take_digits(&at, end, 16, letter == 'u' ? 4 : 8));
     } else {
@@ -190,10 +206,10 @@ static const char *put_escape(const char *at, const char *end, sx_buf *out)
     return at;
 }
 
-void sx_tsdl_unquote(sx_text token, sx_buf *out)
+void sx_tsdl_unescape(sx_text word, sx_buf *out)
 {
-    const char *at = token.data + (token.data[0] == 'L' ? 2 : 1);
-    const char *end = token.data + token.size - 1;
+    const char *at = word.data;
+    const char *end = at + word.size;
     while (at < end) {
         if (*at == '\\') {
             at = put_escape(at + 1, end, out);
@@ -201,4 +217,10 @@ void sx_tsdl_unquote(sx_text token, sx_buf *out)
             sx_buf_byte(out, *at++);
         }
     }
+}
+
+void sx_tsdl_unquote(sx_text token, sx_buf *out)
+{
+    size_t opening = token.data[0] == 'L' ? 2 : 1;
+    sx_tsdl_unescape((sx_text){token.data + opening, token.size - opening - 1}, out);
 }

@@ -29,7 +29,8 @@ sx_tsdl_lexer sx_tsdl_lexer_of(sx_text text);
 void sx_tsdl_next(sx_tsdl_lexer *lexer);
 /* A number token's value. False if it is malformed or needs more than 64 bits. */
 bool sx_tsdl_number(sx_text token, uint64_t *out);
-/* Appends what a string token stands for. */
+/* These append what a word, or a string token, stands for. */
+void sx_tsdl_unescape(sx_text word, sx_buf *out);
 void sx_tsdl_unquote(sx_text token, sx_buf *out);
 /* 0 to 15, or 16 for anything but a hexadecimal digit. */
 unsigned sx_tsdl_digit(char character);

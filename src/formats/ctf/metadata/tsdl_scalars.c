@@ -140,6 +140,15 @@ static void enumeration_free(enumeration *read)
 
 static sx_status read_bound(sx_tsdl *parser, __int128_t *out, sx_error *err)
 {
+    if (parser->token.kind == SX_TSDL_STRING && parser->token.text.data[0] == '\'') {
+        parser->text.size = 0;
+        sx_tsdl_unquote(parser->token.text, &parser->text);
+        if (parser->text.size == 1) {
+            *out = (uint8_t)parser->text.data[0];
+            sx_tsdl_next(&parser->token);
+            return SX_OK;
+        }
+    }
     if (parser->token.kind == SX_TSDL_WORD || parser->token.kind == SX_TSDL_STRING) {
         return sx_tsdl_expected(parser, "an integer", err);
     }

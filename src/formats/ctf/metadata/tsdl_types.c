@@ -8,49 +8,7 @@ typedef struct specifier {
     uint32_t line;
 } specifier;
 
-static const char *const scope_prefixes[SX_CTF_SCOPE_COUNT] = {
-    "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
-    "stream.event.context.", "event.context.",         "event.fields.",
-};
-
-static sx_status make_location(sx_tsdl *parser, sx_text path, sx_ctf_type *user, sx_error *err)
-{
-    sx_arena *scratch = &parser->draft->scratch;
-    sx_ctf_location *location = SX_NEW(scratch, sx_ctf_location, 1);
-    SX_ALLOC(location);
-    user->location = location;
-    location->written = sx_arena_copy(scratch, path.data, path.size);
-    location->from = SX_CTF_FROM_NEAREST;
-    size_t skipped = 0;
-    for (int scope = 0; scope < SX_CTF_SCOPE_COUNT; scope++) {
-        if (sx_text_starts(path, scope_prefixes[scope])) {
-            location->from = SX_CTF_FROM_SCOPE;
-            location->scope = (sx_ctf_scope)scope;
-            skipped = strlen(scope_prefixes[scope]);
-        }
-    }
-    if (sx_text_starts(path, "env.")) {
-        location->from = SX_CTF_FROM_ENVIRONMENT;
-        skipped = strlen("env.");
-    }
-    char *rest = sx_arena_copy(scratch, path.data + skipped, path.size - skipped);
-    location->names = SX_NEW(scratch, const char *, path.size / 2 + 1);
-    SX_ALLOC(location->written && rest && location->names);
-    while (rest) {
-        location->names[location->count++] = strsep(&rest, ".");
-    }
-    return SX_OK;
-}
-
-/* A path, as a text; or, if `or_number`, a fixed length. */
-static sx_status read_reference(sx_tsdl *parser, bool or_number, sx_value *out, sx_error *err)
-{
-    int kind = parser->token.kind;
-    if (kind != SX_TSDL_WORD && !(or_number && (kind == SX_TSDL_NUMBER || kind == '+'))) {
-        return sx_tsdl_expected(parser, or_number ? "a length" : "the name of a field", err);
-    }
-    return sx_tsdl_value(parser, out, err);
-}
+static const char *const tag_keywords[] = {"struct", "variant", "enum", NULL};
 
 static sx_ctf_type *copy_type(sx_tsdl *parser, const sx_ctf_type *type, uint32_t line)
 {
@@ -73,7 +31,7 @@ static sx_status wrap_in_array(sx_tsdl *parser, sx_value length, uint32_t line,
     }
     *type = array;
     if (length.type == SX_TEXT) {
-        return make_location(parser, sx_value_text(length), array, err);
+        return sx_tsdl_locate(parser, sx_value_text(length), array, err);
     }
     array->field.length = length.u;
     return SX_OK;
@@ -94,7 +52,7 @@ static sx_status read_dimensions(sx_tsdl *parser, size_t parentheses, size_t dep
         return sx_ctf_fail_limit(parser->draft, line, SX_CTF_MAX_DEPTH, "dimensions", err);
     }
     sx_value length = {0};
-    SX_TRY(read_reference(parser, true, &length, err));
+    SX_TRY(sx_tsdl_reference(parser, true, &length, err));
     SX_TRY(sx_tsdl_expect(parser, ']', err));
     SX_TRY(read_dimensions(parser, parentheses, depth + 1, type, err));
     return wrap_in_array(parser, length, line, type, err);
@@ -132,6 +90,23 @@ static sx_status read_stars(sx_tsdl *parser, sx_text *alias, sx_error *err)
     return SX_OK;
 }
 
+static bool is_one_of(sx_text word, const char *const *words)
+{
+    while (*words && !sx_text_is(word, *words)) {
+        words++;
+    }
+    return *words;
+}
+
+/* Whether the word before `next` is a declarator's name. In `unsigned int : 3` it is not. */
+static bool is_declarator(sx_text word, int next)
+{
+    static const char *const type_words[] = {"char",   "short",    "int", "long",
+                                             "signed", "unsigned", NULL};
+    return next != SX_TSDL_WORD && next != '*' && next != '(' &&
+           !(next == ':' && is_one_of(word, type_words));
+}
+
 /* One word or several, as in `unsigned long`. A declarator's name is left unread. */
 static sx_status read_alias_name(sx_tsdl *parser, bool before_declarator, sx_text *out,
                                  sx_error *err)
@@ -144,8 +119,8 @@ static sx_status read_alias_name(sx_tsdl *parser, bool before_declarator, sx_tex
     for (skip_qualifiers(parser); parser->token.kind == SX_TSDL_WORD; skip_qualifiers(parser)) {
         sx_tsdl_lexer ahead = parser->token;
         sx_tsdl_next(&ahead);
-        if (before_declarator && ahead.kind != SX_TSDL_WORD && ahead.kind != '*' &&
-            ahead.kind != '(') {
+        if (before_declarator && (is_declarator(parser->token.text, ahead.kind) ||
+                                  sx_text_is(parser->token.text, "typedef"))) {
             break;
         }
         SX_TRY(append_word(parser, out, parser->token.text, err));
@@ -186,12 +161,41 @@ static sx_status read_typealias(sx_tsdl *parser, sx_error *err)
     if (!sx_tsdl_accept(parser, SX_TSDL_DEFINE)) {
         return sx_tsdl_expected(parser, "':='", err);
     }
+    do {
+        uint32_t line = parser->token.line;
+        sx_text name = {0};
+        const sx_ctf_type *named = type;
+        SX_TRY(read_alias_name(parser, false, &name, err));
+        SX_TRY(read_stars(parser, &name, err));
+        SX_TRY(read_dimensions(parser, 0, 0, &named, err));
+        SX_TRY(sx_tsdl_bind(parser, name, named, line, err));
+    } while (sx_tsdl_accept(parser, ','));
+    return sx_tsdl_expect(parser, ';', err);
+}
+
+static sx_status read_field(sx_tsdl *parser, specifier base, const char *source, sx_error *err)
+{
+    sx_ctf_part part = {.line = parser->token.line, .source = source};
+    sx_text name = {0};
+    bool named = parser->token.kind != ':';
+    SX_TRY(read_declarator(parser, base, named ? &name : NULL, &part.type, err));
+    if (named) {
+        parser->text.size = 0;
+        sx_tsdl_unescape(name, &parser->text);
+        part.name = sx_arena_string(&parser->draft->model->arena, sx_buf_string(&parser->text));
+        SX_ALLOC(part.name && !parser->text.failed);
+    }
+    SX_TRY(sx_tsdl_accept(parser, ':') ? sx_tsdl_read_width(parser, &part, err) : SX_OK);
+    SX_ALLOC(SX_VEC_PUSH(&parser->parts, part));
+    return SX_OK;
+}
+
+static sx_status read_type_name(sx_tsdl *parser, specifier base, sx_error *err)
+{
     uint32_t line = parser->token.line;
     sx_text name = {0};
-    SX_TRY(read_alias_name(parser, false, &name, err));
-    SX_TRY(read_stars(parser, &name, err));
-    SX_TRY(read_dimensions(parser, 0, 0, &type, err));
-    SX_TRY(sx_tsdl_expect(parser, ';', err));
+    const sx_ctf_type *type = NULL;
+    SX_TRY(read_declarator(parser, base, &name, &type, err));
     return sx_tsdl_bind(parser, name, type, line, err);
 }
 
@@ -202,28 +206,22 @@ static sx_status read_declaration(sx_tsdl *parser, bool fields_allowed, sx_error
     if (sx_tsdl_accept_word(parser, "typealias")) {
         return read_typealias(parser, err);
     }
+    const char *source = parser->token.text.data;
+    skip_qualifiers(parser);
     bool is_typedef = sx_tsdl_accept_word(parser, "typedef");
     specifier base = {0};
     SX_TRY(read_specifier(parser, true, &base, err));
     is_typedef = is_typedef || sx_tsdl_accept_word(parser, "typedef");
+    if (!is_typedef && !fields_allowed && is_one_of(parser->token.text, tag_keywords)) {
+        return SX_OK; /* The grammar lets one declaration have several specifiers. */
+    }
     if (!is_typedef && (!fields_allowed || (base.type && parser->token.kind == ';'))) {
         return sx_tsdl_expect(parser, ';', err);
     }
     do {
-        sx_ctf_part part = {.line = parser->token.line};
-        sx_text name = {0};
-        SX_TRY(read_declarator(parser, base, &name, &part.type, err));
-        if (is_typedef) {
-            SX_TRY(sx_tsdl_bind(parser, name, part.type, part.line, err));
-        } else {
-            part.name = sx_arena_copy(&parser->draft->model->arena, name.data, name.size);
-            SX_ALLOC(part.name && SX_VEC_PUSH(&parser->parts, part));
-        }
+        SX_TRY(is_typedef ? read_type_name(parser, base, err)
+                          : read_field(parser, base, source, err));
     } while (sx_tsdl_accept(parser, ','));
-    if (parser->token.kind == ':') {
-        return sx_ctf_fail(parser->draft, parser->token.line, err,
-                           "C bit fields are not supported: give the integer a size instead");
-    }
     return sx_tsdl_expect(parser, ';', err);
 }
 
@@ -238,8 +236,10 @@ static sx_status read_body(sx_tsdl *parser, sx_ctf_type *type, sx_error *err)
     sx_tsdl_leave(parser, outer);
     size_t count = parser->parts.count - first;
     parser->parts.count = first;
-    return sx_ctf_type_set_parts(parser->draft, type, count ? parser->parts.items + first : NULL,
-                                 count, err);
+    sx_ctf_part *parts = count ? parser->parts.items + first : NULL;
+    type->source_end = parser->token.text.data;
+    SX_TRY(sx_tsdl_lay_out(parser->draft, type, parts, &count, err));
+    return sx_ctf_type_set_parts(parser->draft, type, parts, count, err);
 }
 
 /* The name after a keyword, as "struct name"; empty if there is none. */
@@ -288,7 +288,7 @@ static sx_status read_variant(sx_tsdl *parser, uint32_t line, const sx_ctf_type 
     sx_value tag = {0};
     SX_TRY(read_tag_name(parser, "variant", &name, err));
     if (sx_tsdl_accept(parser, '<')) {
-        SX_TRY(read_reference(parser, false, &tag, err));
+        SX_TRY(sx_tsdl_reference(parser, false, &tag, err));
         SX_TRY(sx_tsdl_expect(parser, '>', err));
     }
     bool defines = name.size == 0 || parser->token.kind == '{';
@@ -306,7 +306,7 @@ static sx_status read_variant(sx_tsdl *parser, uint32_t line, const sx_ctf_type 
         SX_TRY(read_body(parser, type, err));
     }
     if (tag.type == SX_TEXT) {
-        SX_TRY(make_location(parser, sx_value_text(tag), type, err));
+        SX_TRY(sx_tsdl_locate(parser, sx_value_text(tag), type, err));
     }
     return defines && name.size > 0 ? sx_tsdl_bind(parser, name, type, line, err) : SX_OK;
 }
@@ -333,6 +333,18 @@ static sx_status read_enum(sx_tsdl *parser, uint32_t line, const sx_ctf_type **o
     return name.size > 0 ? sx_tsdl_bind(parser, name, type, line, err) : SX_OK;
 }
 
+/* As in `struct page *`, which only a typealias can have declared. */
+static bool is_pointer_to_tag(sx_tsdl_lexer token)
+{
+    if (!is_one_of(token.text, tag_keywords)) {
+        return false;
+    }
+    sx_tsdl_next(&token);
+    bool named = token.kind == SX_TSDL_WORD;
+    sx_tsdl_next(&token);
+    return named && token.kind == '*';
+}
+
 static sx_status read_specifier(sx_tsdl *parser, bool before_declarator, specifier *out,
                                 sx_error *err)
 {
@@ -342,7 +354,9 @@ static sx_status read_specifier(sx_tsdl *parser, bool before_declarator, specifi
                                  "levels of nested fields", err);
     }
     skip_qualifiers(parser);
-    if (sx_tsdl_accept_word(parser, "integer")) {
+    if (is_pointer_to_tag(parser->token)) {
+        SX_TRY(read_alias_name(parser, before_declarator, &out->alias, err));
+    } else if (sx_tsdl_accept_word(parser, "integer")) {
         SX_TRY(sx_tsdl_scalar(parser, SX_CTF_INTEGER, &out->type, err));
     } else if (sx_tsdl_accept_word(parser, "floating_point")) {
         SX_TRY(sx_tsdl_scalar(parser, SX_CTF_FLOAT, &out->type, err));
@@ -369,20 +383,25 @@ sx_status sx_tsdl_type(sx_tsdl *parser, const sx_ctf_type **out, sx_error *err)
     return read_declarator(parser, base, NULL, out, err);
 }
 
+static bool starts_declaration(sx_tsdl_lexer token)
+{
+    static const char *const openers[] = {"typealias",      "typedef", "struct", "variant",
+                                          "enum",           "const",   "string", "integer",
+                                          "floating_point", NULL};
+    if (is_one_of(token.text, openers)) {
+        /* A keyword may be the key of an attribute, as in `env { string = "a"; }`. */
+        sx_tsdl_next(&token);
+        return token.kind != '=' && token.kind != '.';
+    }
+    /* As in C, `typedef` may follow the type. */
+    while (token.kind == SX_TSDL_WORD && !sx_text_is(token.text, "typedef")) {
+        sx_tsdl_next(&token);
+    }
+    return token.kind == SX_TSDL_WORD;
+}
+
 sx_status sx_tsdl_declaration(sx_tsdl *parser, bool *found, sx_error *err)
 {
-    static const char *const openers[] = {"typealias", "typedef", "struct",
-                                          "variant",   "enum",    "const",
-                                          "string",    "integer", "floating_point"};
-    *found = false;
-    for (size_t i = 0; i < SX_COUNT(openers) && !*found; i++) {
-        *found = sx_text_is(parser->token.text, openers[i]);
-    }
-    if (*found) {
-        /* A keyword may be the key of an attribute, as in `env { string = "a"; }`. */
-        sx_tsdl_lexer ahead = parser->token;
-        sx_tsdl_next(&ahead);
-        *found = ahead.kind != '=' && ahead.kind != '.';
-    }
+    *found = starts_declaration(parser->token);
     return *found ? read_declaration(parser, false, err) : SX_OK;
 }

@@ -1,4 +1,4 @@
-/* TSDL's values, attributes and scoped names. */
+/* TSDL's values, references, attributes and scoped names. */
 #include "formats/ctf/metadata/tsdl.h"
 
 #include <strings.h>
@@ -42,7 +42,8 @@ sx_status sx_tsdl_expect(sx_tsdl *parser, char character, sx_error *err)
 
 static sx_status keep_text(sx_tsdl *parser, sx_text *out, sx_error *err)
 {
-    *out = sx_buf_text(&parser->text);
+    /* As in C, an escaped zero ends a string. */
+    *out = sx_text_of(sx_buf_string(&parser->text));
     out->data = sx_arena_copy(&parser->draft->scratch, out->data, out->size);
     SX_ALLOC(out->data && !parser->text.failed);
     return SX_OK;
@@ -54,17 +55,18 @@ static sx_status read_path(sx_tsdl *parser, sx_text *out, sx_error *err)
     if (!sx_tsdl_accept(parser, SX_TSDL_WORD)) {
         return sx_tsdl_expected(parser, "a name", err);
     }
-    if (parser->token.kind != '.') {
+    if (parser->token.kind != '.' && !memchr(out->data, '\\', out->size)) {
         return SX_OK;
     }
     parser->text.size = 0;
-    sx_buf_put(&parser->text, out->data, out->size);
+    sx_tsdl_unescape(*out, &parser->text);
     while (sx_tsdl_accept(parser, '.')) {
         sx_buf_byte(&parser->text, '.');
-        sx_buf_put(&parser->text, parser->token.text.data, parser->token.text.size);
+        sx_text word = parser->token.text;
         if (!sx_tsdl_accept(parser, SX_TSDL_WORD)) {
             return sx_tsdl_expected(parser, "a name after the dot", err);
         }
+        sx_tsdl_unescape(word, &parser->text);
     }
     return keep_text(parser, out, err);
 }
@@ -110,6 +112,54 @@ sx_status sx_tsdl_value(sx_tsdl *parser, sx_value *out, sx_error *err)
         SX_TRY(sx_tsdl_expect(parser, ')', err));
     }
     return SX_OK;
+}
+
+static const char *const scope_prefixes[SX_CTF_SCOPE_COUNT] = {
+    "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
+    "stream.event.context.", "event.context.",         "event.fields.",
+};
+
+sx_status sx_tsdl_locate(sx_tsdl *parser, sx_text path, sx_ctf_type *user, sx_error *err)
+{
+    sx_arena *scratch = &parser->draft->scratch;
+    sx_ctf_location *location = SX_NEW(scratch, sx_ctf_location, 1);
+    SX_ALLOC(location);
+    user->location = location;
+    location->written = sx_arena_copy(scratch, path.data, path.size);
+    location->from = SX_CTF_FROM_NEAREST;
+    location->source = parser->token.text.data;
+    size_t skipped = 0;
+    for (int scope = 0; scope < SX_CTF_SCOPE_COUNT; scope++) {
+        if (sx_text_starts(path, scope_prefixes[scope])) {
+            location->from = SX_CTF_FROM_SCOPE;
+            location->scope = (sx_ctf_scope)scope;
+            skipped = strlen(scope_prefixes[scope]);
+        }
+    }
+    if (sx_text_starts(path, "env.")) {
+        location->from = SX_CTF_FROM_ENVIRONMENT;
+        skipped = strlen("env.");
+    }
+    char *rest = sx_arena_copy(scratch, path.data + skipped, path.size - skipped);
+    location->names = SX_NEW(scratch, const char *, path.size / 2 + 1);
+    SX_ALLOC(location->written && rest && location->names);
+    while (rest) {
+        location->names[location->count++] = strsep(&rest, ".");
+    }
+    return SX_OK;
+}
+
+sx_status sx_tsdl_reference(sx_tsdl *parser, bool or_number, sx_value *out, sx_error *err)
+{
+    sx_tsdl_lexer inside = parser->token;
+    while (inside.kind == '(') {
+        sx_tsdl_next(&inside);
+    }
+    int kind = inside.kind;
+    if (kind != SX_TSDL_WORD && !(or_number && (kind == SX_TSDL_NUMBER || kind == '+'))) {
+        return sx_tsdl_expected(parser, or_number ? "a length" : "the name of a field", err);
+    }
+    return sx_tsdl_value(parser, out, err);
 }
 
 sx_status sx_tsdl_read_attribute(sx_tsdl *parser, sx_tsdl_attribute *out, sx_error *err)
