@@ -163,7 +163,8 @@ void sx_log_add_event(sx_log_encoder *encoder, sx_log_blocks *blocks, uint32_t s
     }
     const char *next_nested = nested->data;
     char *at = sx_log_put_cpu(draft.at, cpu);
-    for (const sx_value *leaf = leaves; leaf < leaves + count; leaf++) {
+    for (size_t i = 0; i < count; i++) {
+        const sx_value *leaf = &leaves[i];
         if (leaf->type < SX_TEXT) {
             at = sx_log_put_number(at, *leaf);
         } else if (SX_LIKELY(leaf->type == SX_TEXT)) {
