@@ -23,10 +23,27 @@ static void write_log(sx_cursor in, sx_log_file *file)
     sx_buf_free(&blocks.bytes);
 }
 
+static void read_all(sx_stream *stream)
+{
+    sx_batch batch;
+    if (sx_batch_init(&batch, 100, 1 << 16, NULL) != SX_OK) {
+        abort();
+    }
+    for (sx_status status = SX_OK; status == SX_OK && batch.flow == SX_FLOW_MORE;) {
+        SX_AUTO_BUF sx_buf text = {0};
+        sx_batch_reset(&batch);
+        status = stream->ops->read(stream, &batch, NULL);
+        for (size_t i = 0; i < batch.count; i++) {
+            const sx_event *event = &batch.events[i];
+            sx_value_print(&text, sx_list(event->values, sx_projection_width(event->projection)));
+        }
+    }
+    sx_batch_free(&batch);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *folder;
-    SX_AUTO_BUF sx_buf listing = {0};
     sx_log_table table = SX_LOG_TABLE_INIT;
     sx_log_file file = {.name = "fuzzed log", .table = &table, .compress = size % 2};
     sx_source source = {.path = file.name};
@@ -40,14 +57,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     }
     write_log(sx_cursor_of((sx_text){(const char *)data, size}), &file);
-    sx_log_extent extent = {file.fd, file.name, SX_LOG_START, file.length, false};
+    sx_log_extent extent = {file.fd, file.name, SX_LOG_START, file.length};
     if (sx_log_stream_open(reading.trace, extent, reading.selector, &stream, NULL) != SX_OK) {
         abort();
     }
-    test_list(stream, &listing);
+    read_all(stream);
     sx_cursor position = sx_cursor_of((sx_text){(const char *)data, size});
     if (stream->ops->seek(stream, &position, NULL) == SX_OK) {
-        test_list(stream, &listing);
+        read_all(stream);
     }
     stream->ops->close(stream);
     test_close(&reading);

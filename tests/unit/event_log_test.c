@@ -132,7 +132,7 @@ TEST(ever_new_keys_and_long_values_read_back_from_any_position)
     ASSERT_TEXT(sx_buf_text(&got), sx_buf_string(&wanted));
 }
 
-TEST(damage_to_any_byte_is_reported_and_spares_earlier_blocks)
+TEST(damage_to_any_byte_is_an_error_that_spares_earlier_blocks)
 {
     SX_AUTO_BUF sx_buf bytes = {0};
     const char *path;
@@ -151,9 +151,13 @@ TEST(damage_to_any_byte_is_reported_and_spares_earlier_blocks)
         bytes.data[at] ^= 0x10;
         ASSERT_OK(sx_file_replace(path, sx_buf_text(&bytes), false, err));
         bytes.data[at] ^= 0x10;
-        test_list(read_log(path, length, sx_select_whole, &reading, err), &got);
-        assert_true(
-            sx_text_starts(sx_buf_text(&got), "1 tick {\"n\":1}\n!damaged_event_log 1 offset"));
+        sx_stream *stream = read_log(path, length, sx_select_whole, &reading, err);
+        test_list_batch(stream, 1, &got);
+        ASSERT_TEXT(sx_buf_text(&got), "1 tick {\"n\":1}\n");
+        sx_batch batch;
+        ASSERT_OK(sx_batch_init(&batch, 1, 1 << 16, err));
+        ASSERT_FAILS(stream->ops->read(stream, &batch, err), SX_ECORRUPT, "offset");
+        sx_batch_free(&batch);
         test_close(&reading);
     }
 }
@@ -164,7 +168,7 @@ int main(void)
         cmocka_unit_test(events_and_incidents_read_back_whole_or_projected),
         cmocka_unit_test(reopening_at_a_recorded_length_drops_what_came_after),
         cmocka_unit_test(ever_new_keys_and_long_values_read_back_from_any_position),
-        cmocka_unit_test(damage_to_any_byte_is_reported_and_spares_earlier_blocks),
+        cmocka_unit_test(damage_to_any_byte_is_an_error_that_spares_earlier_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

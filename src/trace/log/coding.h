@@ -64,14 +64,13 @@ static inline bool sx_log_batch_full(const sx_batch *batch)
 
 /*
  * A stream of the blocks in [start, end) and then of those before `start`, through a descriptor of
- * its own. If `strict`, damage is SX_ECORRUPT instead of an incident, and `tell` still works.
+ * its own. Damage is SX_ECORRUPT, after which `tell` still works.
  */
 typedef struct sx_log_extent {
     int fd;
     const char *name;
     uint64_t start;
     uint64_t end;
-    bool strict;
 } sx_log_extent;
 
 /* Adds all its classes to the trace, which then has no more. Damage is left for a stream to find.

@@ -8,7 +8,6 @@ typedef struct log_stream {
     sx_log_extent extent;
     uint64_t identity;
     uint64_t rank; /* Records passed. */
-    bool broken;
     sx_log_reader reader;
     sx_log_table table;
     uint64_t loaded_at;
@@ -56,8 +55,9 @@ static void count_bytes(log_stream *log)
         (uint64_t)((__uint128_t)log->decoder.trace->bytes * done / extent->end);
 }
 
-static sx_status fill(log_stream *log, sx_batch *batch, sx_error *err)
+static sx_status read_log(sx_stream *stream, sx_batch *batch, sx_error *err)
 {
+    log_stream *log = (log_stream *)stream;
     while (!sx_log_batch_full(batch)) {
         if (log->reader.left == 0) {
             SX_TRY(next_block(log, err));
@@ -72,25 +72,6 @@ static sx_status fill(log_stream *log, sx_batch *batch, sx_error *err)
         SX_TRY(status);
     }
     count_bytes(log);
-    return SX_OK;
-}
-
-static sx_status read_log(sx_stream *stream, sx_batch *batch, sx_error *err)
-{
-    log_stream *log = (log_stream *)stream;
-    if (log->broken) {
-        batch->flow = SX_FLOW_END;
-        return SX_OK;
-    }
-    sx_error failure = {0};
-    sx_status status = fill(log, batch, &failure);
-    if (status != SX_ECORRUPT || log->extent.strict) {
-        return sx_error_forward(&failure, err);
-    }
-    log->broken = true;
-    batch->flow = SX_FLOW_END;
-    SX_ALLOC(sx_batch_report(batch, "damaged_event_log", 1, "%s; the events from there on are lost",
-                             failure.message));
     return SX_OK;
 }
 
@@ -113,7 +94,6 @@ static void tell_log(sx_stream *stream, sx_buf *out)
 static sx_status seek_log(sx_stream *stream, sx_cursor *position, sx_error *err)
 {
     log_stream *log = (log_stream *)stream;
-    log->broken = false;
     log->rank = sx_cursor_uint(position);
     uint64_t identity = sx_cursor_u64(position);
     uint64_t block_at = sx_cursor_uint(position);

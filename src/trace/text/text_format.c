@@ -36,7 +36,7 @@ static bool reuse_cache(text_trace *text, const char *path)
     size_t got;
     uint64_t identity;
     off_t size = sx_file_open(path, O_RDONLY, &fd, NULL) == SX_OK ? lseek(fd, 0, SEEK_END) : 0;
-    sx_log_extent log = {fd, path, 0, (uint64_t)size - FOOTER_SIZE, true};
+    sx_log_extent log = {fd, path, 0, (uint64_t)size - FOOTER_SIZE};
     if (size < FOOTER_SIZE || sx_log_identify(fd, path, &identity, NULL) != SX_OK ||
         sx_file_read_at(fd, path, log.end, footer, sizeof footer, &got, NULL) != SX_OK) {
         return false;
@@ -89,7 +89,7 @@ static sx_status make_log(sx_trace *trace, const sx_read_options *options, sx_er
         return SX_OK;
     }
     SX_TRY(sx_input_seek(text->source.input, text->source.start_offset, err));
-    sx_log_extent log = {.fd = -1, .name = cached ? trace->cache : trace->path, .strict = true};
+    sx_log_extent log = {.fd = -1, .name = cached ? trace->cache : trace->path};
     sx_status status = cached ? convert_to_cache(text, options, &log, err)
                               : sx_file_temporary(options->resources.scratch, &log.fd, err);
     if (status == SX_OK && !cached) {
