@@ -6,8 +6,8 @@
 #include "ingest/kept.h"
 #include "ingest/part.h"
 #include "ingest/store_folder.h"
+#include "ingest/unpacked.h"
 
-#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -17,11 +17,7 @@ enum {
     SURE_ENOUGH =
         50, /* What a file in a folder must score, since nobody said that it is a trace. */
     PART_MEMORY = 4 << 20,
-    MAX_UNPACK_NOTES = 1 << 20,
 };
-
-static const char unpacked_name[] = "unpacked";
-static const char notes_name[] = "notes";
 
 typedef struct search {
     const sx_request *request;
@@ -199,60 +195,19 @@ static sx_status add_store(search *self, const char *path, sx_error *err)
 
 static sx_status search_folder(search *self, const char *path, int depth, sx_error *err);
 
-/* Unpacks into `draft`, then moves the files into the entry, so that all or nothing is there. */
-static sx_status unpack_through(const search *self, const sx_source *source, uint64_t packed_bytes,
-                                const char *draft, const char *entry, sx_error *err)
-{
-    sx_path files;
-    sx_path done;
-    SX_TRY(sx_path_join(&files, draft, unpacked_name, err));
-    SX_TRY(sx_folder_create(files.text, err));
-    sx_notes notes = {0};
-    SX_AUTO_BUF sx_buf encoded = {0};
-    sx_status status = sx_archive_unpack(source->input, packed_bytes, files.text,
-                                         &self->request->resources, &notes, err);
-    sx_notes_encode(&notes, &encoded);
-    sx_notes_free(&notes);
-    SX_TRY(status);
-    SX_TRY(sx_path_join(&done, entry, notes_name, err));
-    SX_TRY(sx_file_replace(done.text, sx_buf_text(&encoded), false, err));
-    SX_TRY(sx_path_join(&done, entry, unpacked_name, err));
-    /* Another process may have been quicker. */
-    bool there = rename(files.text, done.text) == 0 || sx_path_is_folder(done.text);
-    return there ? SX_OK : sx_fail(err, SX_EIO, "%s: cannot make the folder", done.text);
-}
-
-static sx_status unpack(const search *self, const sx_source *source, uint64_t packed_bytes,
-                        const char *entry, sx_error *err)
-{
-    sx_cache_hold draft;
-    SX_TRY(sx_cache_take_temporary(entry, &draft, err));
-    sx_status status = unpack_through(self, source, packed_bytes, draft.folder, entry, err);
-    sx_cache_release(&draft);
-    return status;
-}
-
 static sx_status search_archive(search *self, const sx_source *source, sx_error *err)
 {
     struct stat file;
     bool regular = stat(source->path, &file) == 0 && S_ISREG(file.st_mode);
     SX_AUTO_BUF sx_buf key = {0};
-    sx_buf_puts(&key, "archive");
+    sx_buf_puts(&key, "sealed archive");
     sx_cache_key_file(&key, source->path);
     const char *entry;
     SX_TRY(sx_request_hold(self->request, regular ? &key : NULL, source->path,
                            &self->findings->holds, &entry, err));
     sx_path files;
-    SX_TRY(sx_path_join(&files, entry, unpacked_name, err));
-    if (!sx_path_is_folder(files.text)) {
-        SX_TRY(unpack(self, source, regular ? (uint64_t)file.st_size : 0, entry, err));
-    }
-    sx_path path;
-    SX_AUTO_BUF sx_buf notes = {0};
-    SX_TRY(sx_path_join(&path, entry, notes_name, err));
-    SX_TRY(sx_file_load(path.text, MAX_UNPACK_NOTES, &notes, err));
-    sx_cursor in = sx_cursor_of(sx_buf_text(&notes));
-    sx_notes_decode(&self->findings->notes, &in);
+    SX_TRY(sx_unpacked_ensure(source, regular ? (uint64_t)file.st_size : 0, entry,
+                              &self->request->resources, &self->findings->notes, &files, err));
     self->archive = source->path;
     return search_folder(self, files.text, 0, err);
 }
