@@ -68,12 +68,21 @@ static void warn(const cli *run)
     sx_notes_free(&all);
 }
 
-static int report(sx_status status, const cli_command *command, const sx_error *err)
+static bool blames_cache(const cli *run, const sx_error *err)
+{
+    const char *cache = run->options.request.cache;
+    return cache && strstr(err->message, cache);
+}
+
+static int report(const cli *run, sx_status status, const cli_command *command, const sx_error *err)
 {
     if (status == SX_OK || status == SX_STOP) {
         return EXIT_SUCCESS;
     }
     console_say("%s", err->message);
+    if (status == SX_ECORRUPT && blames_cache(run, err)) {
+        console_say("if the trace itself is sound, run 'sextant cache clear' and try again");
+    }
     if (status != SX_EINVAL) {
         return EXIT_FAILURE;
     }
@@ -93,7 +102,7 @@ int main(int argc, char **argv)
     if (status != SX_ECANCELLED) {
         warn(&run);
     }
-    int exit_status = report(status, command, &err);
+    int exit_status = report(&run, status, command, &err);
     sx_store_free(run.store);
     sx_store_free(run.baseline);
     sx_experiment_close(run.experiment);
