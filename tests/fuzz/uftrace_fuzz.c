@@ -22,7 +22,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < SX_COUNT(names); i++) {
         sx_path path;
         sx_text content = SX_LITERAL("");
-        sx_text_next(&rest, '\f', &content);
+        if (i + 1 < SX_COUNT(names)) {
+            sx_text_next(&rest, '\f', &content);
+        } else if (rest.size > 0) {
+            content = rest; /* Records hold any byte. */
+        }
         if (sx_path_join(&path, folder, names[i], NULL) != SX_OK ||
             sx_file_replace(path.text, content, false, NULL) != SX_OK) {
             abort();

@@ -4,6 +4,7 @@
 #include "formats/array/array.h"
 #include "fuzz/fuzz.h"
 #include "ingest/pipeline.h"
+#include "support/test.h"
 #include "views/xml/xml.h"
 
 static void lay_out_views(const char *folder, const sx_resources *resources, sx_error *err)
@@ -40,11 +41,13 @@ static void run_file(const sx_xml_file *file, sx_error *err)
         {2, "b", 0, sx_record_of(first, 2)},
         {9, "b", SX_NO_CPU, sx_record_of(second, 1)},
     };
-    char folder[] = "/tmp/sextant-fuzz-XXXXXX";
+    static const char *folder;
+    folder = folder ? folder : test_folder();
     sx_planned_trace planned = {.origin = "array"};
     sx_part_plan plan = {&planned, 1, &(sx_analyses){0}, sx_xml_file_analysis(file),
                          .resources = {.memory = 8 << 20, .scratch = folder}};
-    if (!mkdtemp(folder) || sx_pool_create(1, &plan.resources.pool, err) != SX_OK ||
+    if (sx_folder_create(folder, err) != SX_OK ||
+        sx_pool_create(1, &plan.resources.pool, err) != SX_OK ||
         sx_array_trace_open("t", events, SX_COUNT(events), &planned.trace, err) != SX_OK) {
         abort();
     }
