@@ -25,28 +25,6 @@ static sx_status bind_listeners(sx_engine *engine, sx_binder *binder, sx_binding
     return SX_OK;
 }
 
-static void find_shortcut(const sx_engine *engine, sx_binding *binding)
-{
-    sx_action *action = binding->actions;
-    if (!action || action->next || !action->plain || binding->listener_count > 0) {
-        return;
-    }
-    sx_fact *fact = &action->fact;
-    bool gives_cpu = action->cpu.from_field || action->cpu.value.type != SX_NULL;
-    if (action->pid.from_field && action->tid.from_field && !gives_cpu &&
-        !sx_fact_moves_thread(fact) && engine->subscribers[fact->kind].count == 1) {
-        binding->shortcut = (sx_shortcut){
-            .fact = fact,
-            .subscriber = engine->subscribers[fact->kind].items[0],
-            .pid_slot = action->pid.slot,
-            .tid_slot = action->tid.slot,
-            .copies = action->copies,
-            .copies_end =
-                action->copy_count > 0 ? action->copies + action->copy_count : action->copies,
-        };
-    }
-}
-
 static sx_status select_class(void *user, sx_projection *projection, sx_arena *arena, sx_error *err)
 {
     sx_engine *engine = user;
@@ -63,7 +41,7 @@ static sx_status select_class(void *user, sx_projection *projection, sx_arena *a
     binding->actions = binder.first;
     binding->time = binder.time;
     SX_TRY(bind_listeners(engine, &binder, binding, arena, err));
-    find_shortcut(engine, binding);
+    SX_TRY(sx_binding_find_direct(engine, binding, err));
 
     const char **names = SX_NEW(arena, const char *, binder.names.texts.count);
     SX_ALLOC(projection->names = names);
@@ -104,6 +82,7 @@ void sx_engine_free(sx_engine *engine)
     SX_VEC_FREE(&engine->uses);
     SX_VEC_FREE(&engine->running);
     SX_VEC_FREE(&engine->askers);
+    SX_VEC_FREE(&engine->kins);
     SX_VEC_FREE(&engine->levels);
     sx_expr_scratch_free(&engine->scratch);
     sx_interner_free(&engine->texts);
@@ -163,10 +142,17 @@ static void demand_tracking(sx_engine *engine)
 sx_status sx_engine_subscribe(sx_engine *engine, sx_fact_kind kind, sx_fact_handler handler,
                               void *self, sx_error *err)
 {
-    SX_ALLOC(SX_VEC_PUSH(&engine->subscribers[kind], (sx_subscriber){handler, self}));
+    SX_ALLOC(SX_VEC_PUSH(&engine->subscribers[kind], (sx_subscriber){handler, self, NULL}));
     engine->demands[kind] = SX_DEMAND_ALL;
     demand_tracking(engine);
     return SX_OK;
+}
+
+void sx_engine_offer_in_bulk(sx_engine *engine, sx_fact_kind kind, const sx_bulk *bulk, void *self)
+{
+    SX_VEC_EACH(subscriber, &engine->subscribers[kind]) {
+        subscriber->bulk = subscriber->self == self ? bulk : subscriber->bulk;
+    }
 }
 
 sx_status sx_engine_subscribe_events(sx_engine *engine, sx_interest_asker ask, void *self,

@@ -2,6 +2,7 @@
 #ifndef SX_CAPABILITY_ENGINE_H
 #define SX_CAPABILITY_ENGINE_H
 #include "capability/map.h"
+#include "trace/stretch.h"
 
 /* Used from one thread, but for its selector. Add maps and subscribers before any event is read. */
 typedef struct sx_engine sx_engine;
@@ -21,6 +22,60 @@ typedef void (*sx_fact_handler)(void *self, const sx_fact *fact);
 /* Handlers of a kind run in order of subscription. A fact that nobody wants costs nothing. */
 sx_status sx_engine_subscribe(sx_engine *engine, sx_fact_kind kind, sx_fact_handler handler,
                               void *self, sx_error *err);
+
+/*
+ * For a flood of small facts: a subscriber reads them straight from their events (sx_direct_of),
+ * as far as it likes. Its handler gets the rest. The events last until the next chunk is read.
+ */
+typedef struct sx_bulk {
+    /* Gives how many of the first events it took. They must not go back in time. */
+    size_t (*take_merged)(void *self, const sx_event *const *events, size_t count);
+    /* Cuts the stretches down to what it took, or gives false if it took none. */
+    bool (*take_stretches)(void *self, sx_stretches *stretches);
+} sx_bulk;
+
+/* Follows sx_engine_subscribe. */
+void sx_engine_offer_in_bulk(sx_engine *engine, sx_fact_kind kind, const sx_bulk *bulk, void *self);
+
+/* A value among an event's. If the class has none, `mask` turns the type of another into null. */
+typedef struct sx_direct_slot {
+    uint32_t slot;
+    uint32_t mask;
+} sx_direct_slot;
+
+/*
+ * A class whose events each make one fact for one subscriber, which is no more than a pid, a tid,
+ * a first argument and `args`, each a field as it is. Its group, if any, is the pid and the tid.
+ */
+typedef struct sx_direct {
+    void *subscriber; /* NULL for any other class. */
+    uint32_t kin;     /* Equal, and not 0, where the subscriber, levels and `fixed_pid` are. */
+    sx_fact_kind kind;
+    uint32_t tid_slot;
+    uint32_t pid_slot; /* That of the tid, if the pid is fixed. */
+    sx_direct_slot first;
+    sx_direct_slot args;
+    const sx_levels *levels;
+    sx_value fixed_pid; /* Null if it is a field. */
+} sx_direct;
+
+static inline const sx_direct *sx_direct_of(const sx_event *event)
+{
+    return event->projection->user;
+}
+
+static inline sx_value sx_direct_pid(const sx_event *event)
+{
+    const sx_direct *direct = sx_direct_of(event);
+    return direct->fixed_pid.type != SX_NULL ? direct->fixed_pid : event->values[direct->pid_slot];
+}
+
+static inline sx_value sx_direct_value(const sx_event *event, sx_direct_slot at)
+{
+    sx_value value = event->values[at.slot];
+    value.type &= at.mask;
+    return value;
+}
 
 /* What an analysis of raw events wants of one class. With no handler, it wants nothing. */
 typedef struct sx_interest {
@@ -44,6 +99,8 @@ void sx_engine_want_whole(sx_engine *engine);
 sx_selector *sx_engine_selector(sx_engine *engine);
 /* Fires the rules for events in merged order. One that goes back in time gets the time reached. */
 void sx_engine_run(sx_engine *engine, const sx_event *const *events, size_t count);
+/* The same for unmerged events, if a subscriber takes the first of them: as sx_bulk says. */
+bool sx_engine_run_stretches(sx_engine *engine, sx_stretches *stretches);
 /* Hands a fact that no rule made to its subscribers. */
 void sx_engine_emit(sx_engine *engine, const sx_fact *fact);
 

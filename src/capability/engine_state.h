@@ -10,6 +10,7 @@ enum {
 typedef struct sx_subscriber {
     sx_fact_handler handler;
     void *self;
+    const sx_bulk *bulk; /* Optional. */
 } sx_subscriber;
 
 typedef struct sx_asker {
@@ -23,22 +24,10 @@ typedef struct sx_listener {
     const uint32_t *slots;
 } sx_listener;
 
-/*
- * All that a class needs when it has the shape of a function's entry or exit: one rule and one
- * subscriber, with the pid, the tid and all else straight from fields.
- */
-typedef struct sx_shortcut {
-    sx_fact *fact; /* NULL if the class has another shape. */
-    sx_subscriber subscriber;
-    uint32_t pid_slot;
-    uint32_t tid_slot;
-    const sx_copy *copies;
-    const sx_copy *copies_end;
-} sx_shortcut;
-
 /* A projection's `user`. The selector makes it; after that only the engine's thread changes it. */
 typedef struct sx_binding {
-    sx_shortcut shortcut;
+    sx_direct direct;    /* First, for sx_direct_of. */
+    const sx_bulk *bulk; /* If it is direct. */
     sx_action *actions;
     const sx_listener *listeners;
     size_t listener_count;
@@ -60,7 +49,8 @@ struct sx_engine {
     int64_t idle_tid;
     sx_interner texts;
     sx_selector *selector;
-    sx_expr_builder bound; /* Only the selector adds to it. */
+    sx_expr_builder bound; /* Only the selector adds to it, or to `kins`. */
+    SX_VEC(const sx_direct *) kins;
 };
 
 static inline bool sx_fact_moves_thread(const sx_fact *fact)
@@ -68,6 +58,8 @@ static inline bool sx_fact_moves_thread(const sx_fact *fact)
     return fact->kind == SX_FACT_SCHED_SWITCH || fact->kind == SX_FACT_SCHED_OUT;
 }
 
+/* Fills in the binding's `direct` and `bulk`, if its class is such a one. */
+sx_status sx_binding_find_direct(sx_engine *engine, sx_binding *binding, sx_error *err);
 /* A projection's `retime`, for a binding that has a time. */
 void sx_binding_retime(const sx_projection *projection, const sx_value *values, int64_t *time_ns);
 

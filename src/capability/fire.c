@@ -4,10 +4,6 @@
 
 #define OUT_OF_LINE __attribute__((noinline))
 
-enum {
-    PREFETCH_BYTES = 512,
-};
-
 int64_t sx_engine_thread_on(const sx_engine *engine, int32_t cpu)
 {
     return (uint32_t)cpu < engine->running.count ? engine->running.items[cpu] : SX_NO_ID;
@@ -212,8 +208,7 @@ OUT_OF_LINE static void tell_listeners(sx_engine *engine, const sx_binding *bind
     }
 }
 
-OUT_OF_LINE static void run_binding(sx_engine *engine, const sx_binding *binding,
-                                    const sx_event *event)
+static inline void run_binding(sx_engine *engine, const sx_binding *binding, const sx_event *event)
 {
     for (sx_action *action = binding->actions; action; action = action->next) {
         if (SX_LIKELY(action->plain)) {
@@ -227,45 +222,40 @@ OUT_OF_LINE static void run_binding(sx_engine *engine, const sx_binding *binding
     }
 }
 
-/* Does what run_binding would, with fewer steps. False if an id is no integer. */
-static inline bool take_shortcut(const sx_shortcut *shortcut, const sx_event *event, int64_t now_ns)
-{
-    const sx_value *values = event->values;
-    sx_value pid = values[shortcut->pid_slot];
-    sx_value tid = values[shortcut->tid_slot];
-    if (SX_UNLIKELY(!sx_value_is_integer(pid) || !sx_value_is_integer(tid))) {
-        return false;
-    }
-    sx_fact *fact = shortcut->fact;
-    fact->time_ns = now_ns;
-    fact->pid = pid.i;
-    fact->tid = tid.i;
-    fact->cpu = event->cpu;
-    for (const sx_copy *copy = shortcut->copies; copy != shortcut->copies_end; copy++) {
-        *copy->to = values[copy->slot];
-    }
-    shortcut->subscriber.handler(shortcut->subscriber.self, fact);
-    return true;
-}
-
 void sx_engine_run(sx_engine *engine, const sx_event *const *events, size_t count)
 {
-    int64_t now_ns = engine->now_ns;
     for (size_t i = 0; i < count; i++) {
-        const sx_event *event = events[i];
-        const sx_binding *binding = event->projection->user;
-        /* Another core wrote the values, and each stream's lie end to end. */
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the batch. */
-        __builtin_prefetch((const void *)((uintptr_t)event->values + PREFETCH_BYTES));
-        now_ns = SX_MAX(now_ns, event->time_ns);
-        engine->now_ns = now_ns;
-        if (!binding->shortcut.fact || !take_shortcut(&binding->shortcut, event, now_ns)) {
-            run_binding(engine, binding, event);
+        const sx_binding *binding = events[i]->projection->user;
+        if (binding->bulk && events[i]->time_ns >= engine->now_ns) {
+            size_t taken =
+                binding->bulk->take_merged(binding->direct.subscriber, events + i, count - i);
+            if (taken > 0) {
+                i += taken - 1;
+                engine->now_ns = events[i]->time_ns;
+                continue;
+            }
         }
+        const sx_event *event = events[i];
+        sx_event_prefetch_later(event);
+        engine->now_ns = SX_MAX(engine->now_ns, event->time_ns);
+        run_binding(engine, binding, event);
     }
     if (engine->scratch.faults > 0) {
         sx_notes_add(engine->notes, "expression_limits", engine->scratch.faults,
                      "an expression in a map needed too many steps or bytes, and gave null");
         engine->scratch.faults = 0;
     }
+}
+
+bool sx_engine_run_stretches(sx_engine *engine, sx_stretches *stretches)
+{
+    sx_stretches rest = *stretches;
+    const sx_event *first = sx_stretches_skip(&rest, 1);
+    const sx_binding *binding = first->projection->user;
+    if (!binding->bulk || first->time_ns < engine->now_ns ||
+        !binding->bulk->take_stretches(binding->direct.subscriber, stretches)) {
+        return false;
+    }
+    engine->now_ns = stretches->of[sx_stretches_last(stretches)].end[-1].time_ns;
+    return true;
 }

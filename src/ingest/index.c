@@ -33,6 +33,36 @@ static void put_rank(sx_indexer *indexer, int64_t time_ns, uint64_t rank)
                   sx_datum_int((int64_t)rank));
 }
 
+/* Gives the time of the event at an index, which is past those asked for before. */
+static int64_t time_at(const sx_chunk *chunk, size_t index, sx_stretches *rest, size_t *passed)
+{
+    if (!chunk->taken) {
+        return chunk->events[index]->time_ns;
+    }
+    size_t count = index + 1 - *passed;
+    *passed = index + 1;
+    return sx_stretches_skip(rest, count)->time_ns;
+}
+
+static void add_events(sx_indexer *indexer, const sx_chunk *chunk)
+{
+    sx_stretches rest;
+    size_t passed = 0;
+    const sx_event *last = chunk->taken ? NULL : chunk->events[chunk->count - 1];
+    if (chunk->taken) {
+        rest = *chunk->taken;
+        last = rest.of[sx_stretches_last(&rest)].end - 1;
+    }
+    uint64_t end = indexer->rank + chunk->count;
+    while (indexer->next_rank < end) {
+        uint64_t rank = indexer->next_rank;
+        put_rank(indexer, time_at(chunk, rank - indexer->rank, &rest, &passed), rank + 1);
+        indexer->next_rank += SX_MIN(1 + rank / EXACT_RANKS, (uint64_t)WIDEST_RANK_STEP);
+    }
+    indexer->rank = end;
+    indexer->reached_ns = SX_MAX(indexer->reached_ns, last->time_ns);
+}
+
 void sx_indexer_add(sx_indexer *indexer, const sx_chunk *chunk)
 {
     sx_writer *writer = indexer->writer;
@@ -45,15 +75,8 @@ void sx_indexer_add(sx_indexer *indexer, const sx_chunk *chunk)
         sx_writer_append(writer, sx_writer_family(writer, &sx_gaps_family), start,
                          SX_MAX(start, gap->range.end), why, columns);
     }
-    uint64_t end = indexer->rank + chunk->count;
-    while (indexer->next_rank < end) {
-        uint64_t rank = indexer->next_rank;
-        put_rank(indexer, chunk->events[rank - indexer->rank]->time_ns, rank + 1);
-        indexer->next_rank += SX_MIN(1 + rank / EXACT_RANKS, (uint64_t)WIDEST_RANK_STEP);
-    }
-    indexer->rank = end;
     if (chunk->count > 0) {
-        indexer->reached_ns = SX_MAX(indexer->reached_ns, chunk->events[chunk->count - 1]->time_ns);
+        add_events(indexer, chunk);
     }
 }
 

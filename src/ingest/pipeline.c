@@ -79,6 +79,11 @@ static sx_status start_analyses(sx_pipeline *self, sx_error *err)
     return SX_OK;
 }
 
+static bool take_stretches(void *engine, sx_stretches *stretches)
+{
+    return sx_engine_run_stretches(engine, stretches);
+}
+
 static sx_status start_reading(sx_pipeline *self, sx_error *err)
 {
     const sx_part_plan *plan = self->plan;
@@ -90,6 +95,8 @@ static sx_status start_reading(sx_pipeline *self, sx_error *err)
         .read = {sx_engine_selector(self->run.engine), plan->resources, plan->progress},
         .notes = &self->read_notes,
         .lateness_ns = plan->lateness_ns,
+        .take_stretches = plan->keep_events ? NULL : take_stretches,
+        .user = self->run.engine,
     };
     SX_TRY(sx_reader_open(NULL, 0, &options, &self->reader, err));
     for (size_t i = 0; i < plan->trace_count; i++) {
@@ -189,7 +196,9 @@ static void analyse(sx_pipeline *self, const sx_chunk *chunk)
     if (chunk->count == 0) {
         return;
     }
-    sx_engine_run(run->engine, chunk->events, chunk->count);
+    if (!chunk->taken) {
+        sx_engine_run(run->engine, chunk->events, chunk->count);
+    }
     int64_t now_ns = SX_MAX(sx_reader_time(self->reader), self->indexer.reached_ns);
     run->end_ns = SX_MAX(run->end_ns, now_ns);
     SX_VEC_EACH(running, &run->running) {

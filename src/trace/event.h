@@ -62,6 +62,13 @@ typedef struct sx_event {
     int32_t cpu;
 } sx_event;
 
+/* Sends for the values of later events. Another core wrote them, and a stream's lie end to end. */
+static inline void sx_event_prefetch_later(const sx_event *event)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the batch. */
+    __builtin_prefetch((const void *)((uintptr_t)event->values + 512));
+}
+
 /* Each needs a whole projection. */
 static inline sx_value sx_event_context(const sx_event *event)
 {

@@ -4,6 +4,8 @@
 
 enum {
     CHUNK_EVENTS = 4096,
+    LONG_STRETCHES = 64, /* Events that make up for the cost of offering them unmerged. */
+    OFFER_CREDIT = 8,
     SCAN_PACING = 20, /* Looking for new streams takes at most this share of the time. */
     SMALLEST_BATCH = 2 << 10,
     BRIEF_BATCH = 64 << 10,
@@ -39,6 +41,8 @@ struct sx_reader {
     bool starved; /* The last chunk had no events. */
     int64_t polled_ns;
     int64_t next_scan_ns;
+    int credit; /* How many more offers of stretches may fail before a whole chunk is merged. */
+    sx_stretches stretches;
     const sx_event *events[CHUNK_EVENTS];
 };
 
@@ -252,6 +256,53 @@ static size_t merge(sx_reader *reader, size_t most)
     return count;
 }
 
+/*
+ * All that is sure to come before any event that is not at hand. Each lane keeps its last event, so
+ * that it is the merge which finds a lane spent. False if there is nothing, or too much to track.
+ */
+static bool find_stretches(sx_reader *reader)
+{
+    sx_stretches *stretches = &reader->stretches;
+    stretches->count = 0;
+    merge_key limit = key_at(INT64_MAX, UINT32_MAX);
+    for (uint32_t i = 0; i < reader->lanes.count; i++) {
+        const sx_lane *lane = reader->lanes.items[i];
+        uint32_t place = (uint32_t)stretches->count;
+        if (lane->state == SX_LANE_READY) {
+            if (place == SX_MAX_STRETCHES || lane->current->reversals > 0) {
+                return false;
+            }
+            stretches->of[stretches->count++] = (sx_stretch){lane->at, lane->stop - 1};
+            limit = SX_MIN(limit, key_at(lane->stop[-1].time_ns, place));
+        } else if (lane->state != SX_LANE_ENDED) {
+            limit = SX_MIN(limit, key_at(sx_time_sub(lane->horizon_ns, 1), 0));
+        }
+    }
+    sx_stretches_end_before(stretches, lane_of(limit), (int64_t)(limit >> 64));
+    return sx_stretches_size(stretches) > 0;
+}
+
+/* Gives the number of events that were taken, and moves the lanes past them. */
+static size_t offer_stretches(sx_reader *reader)
+{
+    const sx_reader_options *options = &reader->options;
+    sx_stretches *stretches = &reader->stretches;
+    const sx_lane *winner = reader->lanes.items[lane_of(reader->tree.items[0])];
+    if (winner->state != SX_LANE_READY || winner->at->time_ns < reader->setting.reached_ns ||
+        !find_stretches(reader) || !options->take_stretches(options->user, stretches)) {
+        return 0;
+    }
+    const sx_stretch *taken = stretches->of;
+    SX_VEC_EACH(lane, &reader->lanes) {
+        if ((*lane)->state == SX_LANE_READY) {
+            (*lane)->at = taken++->end;
+        }
+    }
+    reader->tree.items[0] = play(reader, 1, INT64_MIN);
+    reader->setting.reached_ns = stretches->of[sx_stretches_last(stretches)].end[-1].time_ns;
+    return sx_stretches_size(stretches);
+}
+
 static void count_late_events(sx_reader *reader, size_t count)
 {
     size_t late = 0;
@@ -324,6 +375,42 @@ static sx_flow flow_without_events(const sx_reader *reader, bool more_streams)
     return more_streams ? SX_FLOW_IDLE : SX_FLOW_END;
 }
 
+static bool may_offer(const sx_reader *reader, size_t most)
+{
+    bool interrupted = false;
+    for (size_t i = 0; reader->live && i < reader->sources.count; i++) {
+        interrupted = interrupted || reader->sources.items[i].interrupted;
+    }
+    return reader->options.take_stretches && most == SIZE_MAX && reader->credit >= 0 &&
+           reader->setting.gaps.count == 0 && !interrupted;
+}
+
+/* While long stretches are being taken, only the events between them are merged, one at a time. */
+static sx_status fill_chunk(sx_reader *reader, size_t most, sx_chunk *out, sx_error *err)
+{
+    if (may_offer(reader, most)) {
+        out->count = offer_stretches(reader);
+        reader->credit = out->count >= LONG_STRETCHES ? OFFER_CREDIT : reader->credit - 1;
+        if (out->count > 0) {
+            out->taken = &reader->stretches;
+            return SX_OK;
+        }
+        most = reader->credit >= 0 ? 1 : most;
+    }
+    reader->credit = SX_MAX(reader->credit, 0);
+    out->count = merge(reader, SX_MIN(most, (size_t)CHUNK_EVENTS));
+    if (out->count == 0) {
+        return SX_OK;
+    }
+    if (reader->live) {
+        count_late_events(reader, out->count);
+        SX_TRY(tell_interruptions(reader, reader->events[0]->time_ns, err));
+    }
+    int64_t *reached_ns = &reader->setting.reached_ns;
+    *reached_ns = SX_MAX(*reached_ns, reader->events[out->count - 1]->time_ns);
+    return SX_OK;
+}
+
 sx_status sx_reader_next(sx_reader *reader, size_t most, sx_chunk *out, sx_error *err)
 {
     sx_lane_setting *setting = &reader->setting;
@@ -332,22 +419,12 @@ sx_status sx_reader_next(sx_reader *reader, size_t most, sx_chunk *out, sx_error
     bool more_streams = false;
     SX_TRY(sx_resources_check(&reader->options.read.resources, err));
     SX_TRY(prepare(reader, &more_streams, err));
-    size_t count = reader->lanes.count > 0 ? merge(reader, SX_MIN(most, (size_t)CHUNK_EVENTS)) : 0;
-    reader->starved = count == 0;
-    if (count > 0 && reader->live) {
-        count_late_events(reader, count);
-        SX_TRY(tell_interruptions(reader, reader->events[0]->time_ns, err));
-    }
-    if (count > 0) {
-        setting->reached_ns = SX_MAX(setting->reached_ns, reader->events[count - 1]->time_ns);
-    }
-    *out = (sx_chunk){
-        .gaps = setting->gaps.items,
-        .gap_count = setting->gaps.count,
-        .events = reader->events,
-        .count = count,
-        .flow = count > 0 ? SX_FLOW_MORE : flow_without_events(reader, more_streams),
-    };
+    *out = (sx_chunk){.events = reader->events};
+    SX_TRY(reader->lanes.count > 0 ? fill_chunk(reader, most, out, err) : SX_OK);
+    reader->starved = out->count == 0;
+    out->gaps = setting->gaps.items;
+    out->gap_count = setting->gaps.count;
+    out->flow = out->count > 0 ? SX_FLOW_MORE : flow_without_events(reader, more_streams);
     /* Ctrl-C also ends the program that feeds a pipe, which must not pass for the trace's end. */
     return sx_resources_check(&reader->options.read.resources, err);
 }

@@ -1,6 +1,7 @@
 /* Merges the streams of traces by time, while the pool decodes ahead. Used from one thread. */
 #ifndef SX_TRACE_READER_H
 #define SX_TRACE_READER_H
+#include "trace/stretch.h"
 #include "trace/trace.h"
 
 typedef struct sx_reader sx_reader;
@@ -16,6 +17,9 @@ typedef struct sx_reader_options {
     sx_notes *notes;     /* Gets every incident. */
     int64_t lateness_ns; /* How long, by this machine's clock, events wait for a quiet stream. */
     bool brief;          /* Few events are likely to be read, so starting quickly matters most. */
+    /* Optional: is offered events unmerged. Cuts them down to what it took, or gives false. */
+    bool (*take_stretches)(void *user, sx_stretches *stretches);
+    void *user;
 } sx_reader_options;
 
 /* Valid until the next call. Events of equal time come in the order of traces, then of streams. */
@@ -23,6 +27,8 @@ typedef struct sx_chunk {
     const sx_incident *gaps; /* They come before the events. */
     size_t gap_count;
     const sx_event *const *events;
+    const sx_stretches
+        *taken; /* If set, `take_stretches` has had the events, and these are they. */
     size_t count;
     sx_flow flow; /* Idle or ended only when there are no events. */
 } sx_chunk;
@@ -44,7 +50,7 @@ sx_status sx_reader_add(sx_reader *reader, sx_placed_trace trace, sx_error *err)
 /* Accepts NULL. */
 void sx_reader_close(sx_reader *reader);
 
-/* Up to `most` events. */
+/* Up to `most` events. Stretches are offered only if that is SIZE_MAX. */
 sx_status sx_reader_next(sx_reader *reader, size_t most, sx_chunk *out, sx_error *err);
 /* The time of the latest event given. */
 int64_t sx_reader_time(const sx_reader *reader);

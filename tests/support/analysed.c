@@ -8,6 +8,7 @@
 
 enum {
     MAX_RESTARTS = 6,
+    MAX_STREAMS = 4,
 };
 
 typedef SX_VEC(sx_array_event) event_list;
@@ -149,47 +150,76 @@ void test_assert_same_tables(const sx_store *store, const sx_store *other)
     }
 }
 
+/* Deals the events out by their `stream`, and gives the number of events. */
+static size_t parse_events(const char *text, event_list lists[MAX_STREAMS], sx_value *env,
+                           sx_arena *arena)
+{
+    size_t count = 0;
+    sx_text rest = sx_text_of(text);
+    for (sx_text line; sx_text_next(&rest, '\n', &line);) {
+        line = sx_text_trim(line);
+        if (line.size == 0) {
+            continue;
+        }
+        sx_array_event event = parse_event(line, arena);
+        int64_t stream = sx_value_int_or(sx_value_find(event.fields, SX_LITERAL("stream")), 0);
+        assert_in_range(stream, 0, MAX_STREAMS - 1);
+        if (count++ == 0 && event.name && strcmp(event.name, "!env") == 0) {
+            *env = event.fields;
+        } else {
+            assert_true(SX_VEC_PUSH(&lists[stream], event));
+        }
+    }
+    return count;
+}
+
+static void load_maps(const char *map, sx_map_set *maps, sx_planned_trace *planned, sx_error *err)
+{
+    ASSERT_OK(map ? SX_OK : sx_map_set_load(maps, NULL, NULL, err));
+    if (map) {
+        assert_true(SX_VEC_EXTEND(maps, 1));
+        ASSERT_OK(sx_rules_parse("test.yaml", sx_text_of(map), &maps->items[0], err));
+    }
+    SX_VEC_EACH(rules, maps) {
+        assert_true(SX_VEC_PUSH(&planned->maps,
+                                (sx_mapping){*rules, map ? SX_MAP_SHARED : SX_MAP_AUTOMATIC}));
+    }
+}
+
 sx_store *test_analyse_with(const char *events, const char *map, const sx_analysis *extra)
 {
     sx_error *err = &(sx_error){0};
     SX_AUTO_ARENA sx_arena arena = {0};
-    event_list list = {0};
-    sx_text rest = sx_text_of(events);
-    for (sx_text line; sx_text_next(&rest, '\n', &line);) {
-        line = sx_text_trim(line);
-        assert_true(line.size == 0 || SX_VEC_PUSH(&list, parse_event(line, &arena)));
-    }
-    bool has_env = list.count > 0 && list.items[0].name && strcmp(list.items[0].name, "!env") == 0;
-    sx_planned_trace planned = {.origin = "array"};
-    ASSERT_OK(sx_array_trace_open("array", has_env ? list.items + 1 : list.items,
-                                  list.count - has_env, &planned.trace, err));
-    if (has_env) {
-        planned.trace->env = list.items[0].fields;
-    }
+    event_list lists[MAX_STREAMS] = {0};
+    sx_value env = {0};
+    size_t event_count = parse_events(events, lists, &env, &arena);
     sx_map_set maps = {0};
-    ASSERT_OK(map ? SX_OK : sx_map_set_load(&maps, NULL, NULL, err));
-    if (map) {
-        assert_true(SX_VEC_EXTEND(&maps, 1));
-        ASSERT_OK(sx_rules_parse("test.yaml", sx_text_of(map), &maps.items[0], err));
-    }
-    SX_VEC_EACH(rules, &maps) {
-        assert_true(SX_VEC_PUSH(&planned.maps,
-                                (sx_mapping){*rules, map ? SX_MAP_SHARED : SX_MAP_AUTOMATIC}));
+    sx_planned_trace planned[MAX_STREAMS] = {0};
+    load_maps(map, &maps, planned, err);
+    size_t count = 0;
+    for (; count == 0 || (count < MAX_STREAMS && lists[count].count > 0); count++) {
+        const char *name = count == 0 ? "array" : sx_arena_printf(&arena, "array%zu", count);
+        planned[count] = (sx_planned_trace){.origin = name, .maps = planned[0].maps};
+        ASSERT_OK(sx_array_trace_open(name, lists[count].items, lists[count].count,
+                                      &planned[count].trace, err));
+        planned[count].trace->env = env;
     }
     sx_analyses analyses = {0};
     for (const sx_analysis *const *analysis = sx_builtin_analyses; *analysis; analysis++) {
         assert_true(SX_VEC_PUSH(&analyses, *analysis));
     }
-    sx_part_plan plan = {&planned, 1, &analyses, .resources = test_resources()};
+    sx_part_plan plan = {planned, count, &analyses, .resources = test_resources()};
     sx_store *store = build_store(plan, extra, 0, err);
-    sx_store *restarted = build_store(plan, extra, list.count / MAX_RESTARTS + 1, err);
+    sx_store *restarted = build_store(plan, extra, event_count / MAX_RESTARTS + 1, err);
     test_assert_same_tables(store, restarted);
     sx_store_free(restarted);
-    sx_trace_close(planned.trace);
+    for (size_t i = 0; i < MAX_STREAMS; i++) {
+        sx_trace_close(planned[i].trace);
+        SX_VEC_FREE(&lists[i]);
+    }
     sx_map_set_free(&maps);
-    SX_VEC_FREE(&planned.maps);
+    SX_VEC_FREE(&planned[0].maps);
     SX_VEC_FREE(&analyses);
-    SX_VEC_FREE(&list);
     return store;
 }
 

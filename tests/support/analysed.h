@@ -10,8 +10,9 @@
  *
  *     100 enter tid=7 fn=main cpu=1 addr=0x10 text="two words" stack=[inner,outer]
  *
- * where `cpu` is also the event's CPU, and a line `200 !lost cpu=1` is a gap. A first line
- * `0 !env name=value` is what the tracer says of itself. The map is YAML, and
+ * where `cpu` is also the event's CPU, and a line `200 !lost cpu=1` is a gap. `stream=1`, up to 3,
+ * puts an event in a further trace of the same host. A first line `0 !env name=value` is what the
+ * tracer says of itself. The map is YAML, and
  * may be NULL if a built-in one applies. The events are analysed twice, once straight through and
  * once restarting from a checkpoint after every few, and all tables must agree. The caller frees
  * the store.

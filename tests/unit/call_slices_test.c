@@ -4,6 +4,7 @@
 #include "views/flame.h"
 
 enum {
+    WANDERING_STEPS = 1500,
     THREADS = 3,
     FUNCTIONS = 4,
     ROUTES = 6, /* Route 0 is no route. */
@@ -20,6 +21,9 @@ static const char map[] =
     "  - on: whole\n"
     "    emit: call.complete\n"
     "    with: { tid: tid, function: fn, duration: dur, start: from }\n"
+    "  - { on: in, emit: call.enter, with: { pid: pid, tid: tid, function: fn, args: args } }\n"
+    "  - { on: out, emit: call.exit, with: { pid: pid, tid: tid, function: fn } }\n"
+    "  - { on: load, emit: module.load, with: { pid: pid, path: path, address: 16, size: 16 } }\n"
     "  - { on: sample, emit: sample, with: { tid: tid, stack: stack } }\n"
     "  - { on: begin, emit: scope.begin, with: { tid: tid, level: route, value: route } }\n"
     "  - { on: end, emit: scope.end, with: { tid: tid, level: route } }\n";
@@ -363,6 +367,98 @@ TEST(slices_change_no_answer_however_disorderly_the_calls)
     }
 }
 
+static sx_status create_in_bulk(const sx_analysis *analysis, sx_run *run, void **state,
+                                sx_error *err)
+{
+    sx_callstack *self;
+    sx_status status = sx_callstack_create(run, "tiny", analysis->config, &self, err);
+    *state = self;
+    return status == SX_OK ? sx_callstack_subscribe(self, err) : status;
+}
+
+typedef struct wanderer {
+    int stream;
+    int depth;
+    int functions[DEEPEST];
+} wanderer;
+
+/* Mostly a plain entry or exit. One in `calm` is anything that the quick path must leave alone. */
+static void print_step(uint64_t *seed, uint64_t calm, bool named, wanderer *thread, sx_buf *events)
+{
+    uint64_t oddity = test_random(seed, calm * 6);
+    int function = 16 + (int)test_random(seed, FUNCTIONS);
+    if (oddity == 0) {
+        sx_buf_printf(events, "load path=/lib%d.so", function);
+    } else if (oddity == 1) {
+        sx_buf_printf(events, "begin route=%d", function);
+    } else if (oddity == 2) {
+        sx_buf_printf(events, "out fn=%s%d", named ? "f" : "", function);
+    } else if (thread->depth == 0 || (thread->depth < DEEPEST && test_random(seed, 2))) {
+        thread->functions[thread->depth++] = function;
+        sx_buf_printf(events, "in fn=%s%d%s", named ? "f" : "", function,
+                      oddity == 3 ? " args=7" : "");
+    } else {
+        sx_buf_printf(events, "out %s=%s%d", test_random(seed, 4) ? "fn" : "unnamed",
+                      named ? "f" : "", thread->functions[--thread->depth]);
+    }
+}
+
+/* Threads of two processes that move between streams, each of which has one at a time mostly. */
+static void generate_wandering(uint64_t *seed, uint64_t calm, bool named, sx_buf *events)
+{
+    wanderer threads[3] = {{.stream = 0}, {.stream = 1}, {.stream = 2}};
+    int64_t time_ns = 0;
+    for (int step = 0; step < WANDERING_STEPS; step++) {
+        int tid = (int)test_random(seed, SX_COUNT(threads));
+        if (test_random(seed, calm) == 0) {
+            wanderer *other = &threads[test_random(seed, SX_COUNT(threads))];
+            int stream = other->stream;
+            other->stream = threads[tid].stream;
+            threads[tid].stream = stream;
+        }
+        time_ns += (int64_t)test_random(seed, 4);
+        sx_buf_printf(events, "%" PRId64 " ", time_ns);
+        print_step(seed, calm, named, &threads[tid], events);
+        int stream = test_random(seed, calm * 2) ? threads[tid].stream : 0;
+        sx_buf_printf(events, " pid=%d tid=%d stream=%d\n", tid / 2, tid, stream);
+    }
+}
+
+/* test_analyse_with also compares each part with one that was merged an event at a time. */
+TEST(calls_taken_in_bulk_and_unmerged_are_those_taken_one_by_one)
+{
+    for (uint64_t round = 1; round <= 6; round++) {
+        uint64_t seed = round;
+        SX_AUTO_BUF sx_buf events = {0};
+        generate_wandering(&seed, round % 2 ? 300 : 30, round % 3 == 0, &events);
+        sx_callstack_limits limits = random_limits(&seed);
+        limits.idle_stacks = THREADS;
+        sx_store *singly = analyse(&events, limits);
+        limits.slice_calls = 150;
+        limits.level_values = round == 1 ? 1 : 1000;
+        sx_analysis bulk = sx_callstack_analysis;
+        bulk.name = "tiny";
+        bulk.config = &limits;
+        bulk.create = create_in_bulk;
+        sx_store *in_bulk = test_analyse_with(sx_buf_string(&events), map, &bulk);
+        sx_query query = SX_QUERY_ALL;
+        sx_store wanted = only_part(singly, 1);
+        for (size_t part = 0; part < 2; part++) {
+            sx_store got = only_part(in_bulk, part);
+            SX_AUTO_BUF sx_buf right = {0};
+            SX_AUTO_BUF sx_buf given = {0};
+            print_answers(wanted, &query, &right);
+            print_answers(got, &query, &given);
+            sx_buf_puts(&right,
+                        test_rows(&wanted, "calls", "tid,depth,start,end,function", &query));
+            sx_buf_puts(&given, test_rows(&got, "calls", "tid,depth,start,end,function", &query));
+            ASSERT_TEXT(sx_buf_text(&given), sx_buf_string(&right));
+        }
+        sx_store_free(singly);
+        sx_store_free(in_bulk);
+    }
+}
+
 static size_t add_lines(const char *rows, bool as_numbers)
 {
     size_t sum = 0;
@@ -492,6 +588,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_range_and_level_agrees_with_a_naive_model),
         cmocka_unit_test(slices_change_no_answer_however_disorderly_the_calls),
+        cmocka_unit_test(calls_taken_in_bulk_and_unmerged_are_those_taken_one_by_one),
         cmocka_unit_test(no_call_is_lost_when_few_may_wait),
         cmocka_unit_test(thousands_of_stacks_are_read_in_order),
         cmocka_unit_test(the_whole_runs_totals_outlive_retention_under_any_offset),

@@ -112,11 +112,47 @@ TEST(a_restored_reader_neither_loses_nor_repeats_anything)
     check_merge(3, true, err);
 }
 
+static int by_time(const void *a, const void *b)
+{
+    return SX_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+TEST(skipping_in_stretches_finds_the_times_of_the_merged_order)
+{
+    enum {
+        STREAMS = 4,
+        MOST = 40,
+    };
+    for (uint64_t round = 1; round <= 50; round++) {
+        uint64_t seed = round;
+        sx_event events[STREAMS][MOST];
+        int64_t merged[STREAMS * MOST];
+        size_t count = 0;
+        sx_stretches stretches = {.count = STREAMS};
+        for (size_t stream = 0; stream < STREAMS; stream++) {
+            size_t size = test_random(&seed, MOST);
+            for (int64_t i = 0, time_ns = 0; i < (int64_t)size; i++) {
+                time_ns += (int64_t)test_random(&seed, 2 + stream * 3);
+                merged[count++] = events[stream][i].time_ns = time_ns;
+            }
+            stretches.of[stream] = (sx_stretch){events[stream], events[stream] + size};
+        }
+        qsort(merged, count, sizeof *merged, by_time);
+        for (size_t passed = 0; passed < count;) {
+            size_t step = 1 + test_random(&seed, count - passed);
+            passed += step;
+            assert_int_equal(sx_stretches_skip(&stretches, step)->time_ns, merged[passed - 1]);
+            assert_int_equal(sx_stretches_size(&stretches), count - passed);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_come_by_time_then_by_trace_on_any_number_of_threads),
         cmocka_unit_test(a_restored_reader_neither_loses_nor_repeats_anything),
+        cmocka_unit_test(skipping_in_stretches_finds_the_times_of_the_merged_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

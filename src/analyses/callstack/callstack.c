@@ -126,6 +126,8 @@ static inline bool is_in_system(const sx_step *top)
            top->frame.end == SX_STILL_OPEN;
 }
 
+static void on_call(void *state, const sx_fact *fact);
+
 /*
  * The kernel's clock and the program's may be microseconds apart, so a function can seem to start
  * or end inside a system call. That one stays the leaf: it is split there. False if it cannot be.
@@ -140,7 +142,7 @@ __attribute__((noinline)) static bool split_system(sx_call_stack *stack, const s
         return false;
     }
     sx_callstack *self = stack->owner;
-    sx_callstack_take_call(self, fact);
+    on_call(self, fact);
     stack = stack_of(self, fact);
     if (stack && stack->list[SX_NESTED].count > 0) {
         system_step(stack, &bare, SX_STEP_ENTER, name);
@@ -148,8 +150,7 @@ __attribute__((noinline)) static bool split_system(sx_call_stack *stack, const s
     return true;
 }
 
-void sx_callstack_enter(sx_call_stack *stack, const sx_fact *fact, sx_datum function,
-                        uint64_t address)
+static void enter(sx_call_stack *stack, const sx_fact *fact, sx_datum function, uint64_t address)
 {
     sx_steps *nested = &stack->list[SX_NESTED];
     bool in_place = stack->plain && nested->count < nested->capacity;
@@ -169,8 +170,7 @@ static inline bool has_address(const sx_step *call, uint64_t address)
     return call && address != 0 && call->address == address;
 }
 
-void sx_callstack_leave(sx_call_stack *stack, const sx_fact *fact, sx_datum function,
-                        uint64_t address)
+static void leave(sx_call_stack *stack, const sx_fact *fact, sx_datum function, uint64_t address)
 {
     sx_step *top = sx_steps_last(stack, SX_NESTED);
     function = has_address(top, address) ? top->frame.function : function;
@@ -188,23 +188,26 @@ void sx_callstack_leave(sx_call_stack *stack, const sx_fact *fact, sx_datum func
     sx_pairing_step(stack, &exit);
 }
 
-void sx_callstack_take_call(void *state, const sx_fact *fact)
+void sx_callstack_enter_or_leave(sx_call_stack *stack, const sx_fact *fact)
 {
-    sx_callstack *self = state;
-    sx_call_stack *stack = stack_of(self, fact);
-    const sx_step *top = stack ? sx_steps_last(stack, SX_NESTED) : NULL;
-    if (SX_UNLIKELY(!stack || (is_in_system(top) && split_system(stack, fact)))) {
-        return;
-    }
+    sx_callstack *self = stack->owner;
     uint64_t address = address_of(fact);
     if (fact->kind == SX_FACT_CALL_ENTER) {
-        sx_callstack_enter(stack, fact, function_of(self, fact), address);
+        enter(stack, fact, function_of(self, fact), address);
         return;
     }
     sx_value name = fact->arg[SX_CALL_FUNCTION];
     bool needs_name = name.type != SX_NULL && !(name.type == SX_TEXT && name.size == 0) &&
                       !has_address(sx_steps_last(stack, SX_NESTED), address);
-    sx_callstack_leave(stack, fact, needs_name ? function_of(self, fact) : SX_NO_DATUM, address);
+    leave(stack, fact, needs_name ? function_of(self, fact) : SX_NO_DATUM, address);
+}
+
+static void on_call(void *state, const sx_fact *fact)
+{
+    sx_call_stack *stack = stack_of(state, fact);
+    if (stack && !(is_in_system(sx_steps_last(stack, SX_NESTED)) && split_system(stack, fact))) {
+        sx_callstack_enter_or_leave(stack, fact);
+    }
 }
 
 static void on_complete(void *state, const sx_fact *fact)
@@ -301,12 +304,9 @@ static void on_thread_exit(void *state, const sx_fact *fact)
 }
 
 static const sx_fact_handler handlers[SX_FACT_KIND_COUNT] = {
-    [SX_FACT_CALL_ENTER] = sx_callstack_take_call,
-    [SX_FACT_CALL_EXIT] = sx_callstack_take_call,
-    [SX_FACT_CALL_COMPLETE] = on_complete,
-    [SX_FACT_SAMPLE] = on_sample,
-    [SX_FACT_SCOPE_BEGIN] = on_scope,
-    [SX_FACT_SCOPE_END] = on_scope,
+    [SX_FACT_CALL_ENTER] = on_call,         [SX_FACT_CALL_EXIT] = on_call,
+    [SX_FACT_CALL_COMPLETE] = on_complete,  [SX_FACT_SAMPLE] = on_sample,
+    [SX_FACT_SCOPE_BEGIN] = on_scope,       [SX_FACT_SCOPE_END] = on_scope,
     [SX_FACT_THREAD_EXIT] = on_thread_exit,
 };
 
@@ -373,6 +373,13 @@ static void advance(void *state, SX_UNUSED int64_t now_ns)
     sx_backlog_settle(state);
 }
 
+static void before_addresses_change(void *state)
+{
+    sx_callstack *self = state;
+    sx_backlog_settle(self);
+    self->edges.stamp = SX_STALE_EDGES;
+}
+
 static void gap(void *state, const sx_incident *incident)
 {
     sx_callstack *self = state;
@@ -433,20 +440,23 @@ sx_status sx_callstack_create(sx_run *run, const char *name, const sx_callstack_
     return SX_OK;
 }
 
+sx_status sx_callstack_subscribe(sx_callstack *self, sx_error *err)
+{
+    static const sx_bulk bulk = {sx_backlog_take_merged, sx_backlog_take_stretches};
+    SX_TRY(sx_run_subscribe(self->run, handlers, self, err));
+    sx_engine_offer_in_bulk(self->run->engine, SX_FACT_CALL_ENTER, &bulk, self);
+    sx_engine_offer_in_bulk(self->run->engine, SX_FACT_CALL_EXIT, &bulk, self);
+    sx_symbols_watch(self->symbols, before_addresses_change, self);
+    return SX_OK;
+}
+
 static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void **state,
                         sx_error *err)
 {
     sx_callstack *self;
     sx_status status = sx_callstack_create(run, NULL, NULL, &self, err);
     *state = self;
-    for (int kind = 0; status == SX_OK && kind < SX_FACT_KIND_COUNT; kind++) {
-        sx_fact_handler handler =
-            handlers[kind] == sx_callstack_take_call ? sx_backlog_take : handlers[kind];
-        if (handler) {
-            status = sx_engine_subscribe(run->engine, kind, handler, self, err);
-        }
-    }
-    return status;
+    return status == SX_OK ? sx_callstack_subscribe(self, err) : status;
 }
 
 const sx_analysis sx_callstack_analysis = {

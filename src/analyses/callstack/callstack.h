@@ -45,5 +45,7 @@ sx_status sx_callstack_create(sx_run *run, const char *name, const sx_callstack_
                               sx_callstack **out, sx_error *err);
 /* Takes a fact of the call-stack or scope capability. Its `levels` must outlive the instance. */
 void sx_callstack_feed(sx_callstack *self, const sx_fact *fact);
+/* Has the engine feed it instead, which is quicker. For one instance in a run. */
+sx_status sx_callstack_subscribe(sx_callstack *self, sx_error *err);
 
 #endif

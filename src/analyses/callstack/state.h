@@ -46,19 +46,18 @@ typedef enum sx_exit_names {
     SX_NAMES_DIFFER, /* This stack's exits are not named after their calls. */
 } sx_exit_names;
 
-/* An entry or an exit in the backlog. */
-typedef struct sx_put_off {
-    int64_t time_ns;
-    uint64_t address;
-    uint64_t function;
-    uint8_t type; /* The function's sx_datum_type. */
-    bool enters;
-    uint16_t next; /* The index of its stack's next one. */
-} sx_put_off;
+/* Entries and exits of one stack that follow each other in a stream, and wait in the backlog. */
+typedef struct sx_strand {
+    const sx_event *first;
+    const sx_event *end;
+    struct sx_call_stack *stack;
+    struct sx_strand *next; /* The stack's. */
+    size_t stream;
+} sx_strand;
 
 typedef struct sx_call_stack {
-    sx_put_off *last_put_off; /* NULL if it has none in the backlog. */
-    uint16_t first_put_off;
+    sx_strand *last_strand; /* NULL if it has none in the backlog. */
+    sx_strand *first_strand;
     bool plain; /* It has only open, nested calls, so the next entry or exit needs no care. */
     bool children_first; /* Its complete calls seem to have been written as they ended. */
     sx_exit_names names;
@@ -85,16 +84,37 @@ typedef struct sx_call_stack {
 
 enum {
     SX_RECENT_STACKS = 256,
-    SX_BACKLOG_STEPS = 4096,
+    SX_BACKLOG_STRANDS = 2048,
+    SX_BACKLOG_EVENTS = 8192, /* At most, from each stream. */
+    SX_EDGE_BITS = 13,
 };
 
 typedef struct sx_backlog {
     size_t count;
-    size_t limit; /* 0 while the next step must be taken at once. */
+    size_t events;
     size_t stack_count;
-    sx_call_stack *stacks[SX_BACKLOG_STEPS];
-    sx_put_off steps[SX_BACKLOG_STEPS];
+    sx_call_stack *newest; /* That of the last event. */
+    sx_call_stack *stacks[SX_BACKLOG_STRANDS];
+    sx_strand strands[SX_BACKLOG_STRANDS];
 } sx_backlog;
+
+/* The node that a call of an address leads to, in the slice's tree. */
+typedef struct sx_edge {
+    uint64_t address;
+    uint32_t caller; /* Its node, plus the `base` of that time. */
+    uint32_t node;
+} sx_edge;
+
+/* Those taken lately, which spare an entry both the symbols and the search of the tree. */
+typedef struct sx_edges {
+    uint64_t stamp; /* The tree's, or SX_STALE_EDGES. */
+    int64_t pid;
+    uint32_t base; /* Raising it above every `caller` forgets them all. */
+    uint32_t most_caller;
+    sx_edge slots[1 << SX_EDGE_BITS];
+} sx_edges;
+
+#define SX_STALE_EDGES UINT64_MAX
 
 /* The stack of a group of one or two integers. */
 typedef struct sx_recent_stack {
@@ -135,28 +155,25 @@ struct sx_callstack {
     sx_buf scratch;
     sx_arena arena;
     sx_backlog backlog;
+    sx_edges edges;
 };
 
 /* callstack.c: from facts to steps. */
 
-/* Takes an entry or an exit. */
-void sx_callstack_take_call(void *state, const sx_fact *fact);
-/* Each happens now, and reads only the fact's tid, levels and args. A null function is no name. */
-void sx_callstack_enter(sx_call_stack *stack, const sx_fact *fact, sx_datum function,
-                        uint64_t address);
-void sx_callstack_leave(sx_call_stack *stack, const sx_fact *fact, sx_datum function,
-                        uint64_t address);
+/* It happens now. Of the fact's place, it reads only the pid, the tid and the levels. */
+void sx_callstack_enter_or_leave(sx_call_stack *stack, const sx_fact *fact);
 
-/* backlog.c: putting plain entries and exits off. */
+/* backlog.c and play.c: putting plain entries and exits off, and playing them. */
 
-/* In place of sx_callstack_take_call, for an owner that calls `advance` before each commit. */
-void sx_backlog_take(void *state, const sx_fact *fact);
+/* An sx_bulk, for an owner that calls `advance` after each chunk. */
+size_t sx_backlog_take_merged(void *state, const sx_event *const *events, size_t count);
+bool sx_backlog_take_stretches(void *state, sx_stretches *stretches);
+void sx_play_strands(sx_call_stack *stack);
 void sx_backlog_play(sx_callstack *self);
 
 /* Must come before anything else looks at a stack or a slice. */
 static inline void sx_backlog_settle(sx_callstack *self)
 {
-    self->backlog.limit = 0;
     if (self->backlog.count > 0) {
         sx_backlog_play(self);
     }

@@ -9,9 +9,18 @@
 #include <stdio.h>
 
 enum {
+    RECENT_ADDRESS_BITS = 14,
     RECENT_NAME_BITS = 12,
     FINDER_PERCENT = 50,
 };
+
+/* An answer, good while the epoch lasts: any change to an address space ends it. */
+typedef struct recent_address {
+    uint64_t address;
+    int64_t pid;
+    uint64_t epoch;
+    uint64_t function;
+} recent_address;
 
 /* A name's first and last bytes, which are all of a tiny one. */
 typedef struct name_ends {
@@ -28,12 +37,15 @@ typedef struct recent_name {
 } recent_name;
 
 struct sx_symbols {
-    sx_recent_addresses recent; /* First, for sx_symbols_recall_address. */
     sx_run *run;
     sx_spaces spaces;
     sx_finder *finder;
     sx_buf key;
     sx_buf name;
+    void (*before_change)(void *user);
+    void *watcher;
+    uint64_t epoch;
+    recent_address addresses[1 << RECENT_ADDRESS_BITS];
     recent_name names[1 << RECENT_NAME_BITS];
 };
 
@@ -107,7 +119,14 @@ static bool awaits_build_id(sx_symbols *symbols, const sx_space *space, const sx
            sx_module_decode(load_key(symbols, mapping->module)).build_id.size == 0;
 }
 
-static sx_datum look_up(sx_symbols *symbols, int64_t pid, uint64_t address)
+static recent_address *address_slot(sx_symbols *symbols, int64_t pid, uint64_t address)
+{
+    uint64_t hash = (address ^ (uint64_t)pid << 20) * 0x9e3779b97f4a7c15U;
+    return &symbols->addresses[hash >> (64 - RECENT_ADDRESS_BITS)];
+}
+
+static __attribute__((noinline)) sx_datum look_up(sx_symbols *symbols, int64_t pid,
+                                                  uint64_t address)
 {
     sx_space *space = sx_spaces_get(&symbols->spaces, pid);
     if (!space) {
@@ -121,8 +140,7 @@ static sx_datum look_up(sx_symbols *symbols, int64_t pid, uint64_t address)
             sx_space_pin(&symbols->spaces, space, address, function);
         }
     }
-    symbols->recent.slots[sx_recent_address_slot(pid, address)] =
-        (sx_recent_address){address, pid, symbols->recent.epoch, function};
+    *address_slot(symbols, pid, address) = (recent_address){address, pid, symbols->epoch, function};
     return sx_datum_int((int64_t)function);
 }
 
@@ -158,7 +176,7 @@ static inline size_t name_slot(sx_text name, name_ends ends)
     return hash * 0xd6e8feb86659fd93U >> (64 - RECENT_NAME_BITS);
 }
 
-static sx_datum look_up_name(sx_symbols *symbols, sx_value function)
+static __attribute__((noinline)) sx_datum look_up_name(sx_symbols *symbols, sx_value function)
 {
     sx_string_id string = sx_run_string(symbols->run, function);
     sx_text name = sx_value_text(function);
@@ -172,19 +190,9 @@ static sx_datum look_up_name(sx_symbols *symbols, sx_value function)
     return sx_datum_string(string);
 }
 
-sx_datum sx_symbols_function(sx_symbols *symbols, int64_t pid, sx_value function)
+/* 0 unless the name was looked up lately. */
+static sx_string_id recall_name(const sx_symbols *symbols, sx_text name)
 {
-    if (!sx_value_is_integer(function)) {
-        sx_string_id string = sx_symbols_recall_name(symbols, &function);
-        return string != 0 ? sx_datum_string(string) : look_up_name(symbols, function);
-    }
-    uint64_t known = sx_symbols_recall_address(symbols, pid, function.u);
-    return SX_LIKELY(known != 0) ? sx_datum_int((int64_t)known) : look_up(symbols, pid, function.u);
-}
-
-sx_string_id sx_symbols_recall_name(const sx_symbols *symbols, const sx_value *function)
-{
-    sx_text name = sx_value_text(*function);
     if (!is_short(name)) {
         return 0;
     }
@@ -194,6 +202,24 @@ sx_string_id sx_symbols_recall_name(const sx_symbols *symbols, const sx_value *f
                 slot->ends.last == ends.last &&
                 (name.size <= sizeof ends || memcmp(slot->text, name.data, name.size) == 0);
     return same ? slot->string : 0;
+}
+
+sx_datum sx_symbols_function(sx_symbols *symbols, int64_t pid, sx_value function)
+{
+    if (!sx_value_is_integer(function)) {
+        sx_string_id string = recall_name(symbols, sx_value_text(function));
+        return string != 0 ? sx_datum_string(string) : look_up_name(symbols, function);
+    }
+    const recent_address *slot = address_slot(symbols, pid, function.u);
+    bool same = slot->address == function.u && slot->pid == pid && slot->epoch == symbols->epoch;
+    return SX_LIKELY(same && slot->function != 0) ? sx_datum_int((int64_t)slot->function)
+                                                  : look_up(symbols, pid, function.u);
+}
+
+void sx_symbols_watch(sx_symbols *symbols, void (*before_change)(void *user), void *user)
+{
+    symbols->before_change = before_change;
+    symbols->watcher = user;
 }
 
 /* Names the addresses that were seen in a mapping before it was known. */
@@ -275,7 +301,10 @@ static void load_again(sx_symbols *symbols, sx_space *space, sx_mapping *mapping
 
 static void begin_change(sx_symbols *symbols, const sx_fact *fact)
 {
-    symbols->recent.epoch++;
+    if (symbols->before_change) {
+        symbols->before_change(symbols->watcher);
+    }
+    symbols->epoch++;
     symbols->spaces.now_ns = fact->time_ns;
 }
 
@@ -359,7 +388,7 @@ static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void
     };
     sx_symbols *symbols = calloc(1, sizeof *symbols);
     SX_ALLOC(*self = symbols);
-    symbols->recent.epoch = 1;
+    symbols->epoch = 1;
     symbols->run = symbols->spaces.run = run;
     for (sx_fact_kind kind = 0; kind < SX_FACT_KIND_COUNT; kind++) {
         if (handlers[kind]) {
