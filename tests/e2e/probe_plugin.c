@@ -18,6 +18,9 @@
 #ifndef FORMAT
 #define FORMAT "probe"
 #endif
+#ifndef FIELDS
+#define FIELDS "function", "tid"
+#endif
 #ifndef STATE_PATH
 #define STATE_PATH "calls/last"
 #endif
@@ -116,7 +119,7 @@ static const sx_plugin_format format = {
     .seek = seek,
 };
 static const sx_plugin_input calls = {sizeof calls, NULL, FACT,
-                                      (const char *const[]){"function", "tid", NULL}, on_call};
+                                      (const char *const[]){FIELDS, NULL}, on_call};
 static const sx_plugin_input fatal = {sizeof fatal, "fatal*", NULL,
                                       (const char *const[]){"event.name", "args", NULL}, on_fatal};
 static const sx_plugin_view table = {sizeof table, SX_PLUGIN_TABLE, .name = "probed"};
