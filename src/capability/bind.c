@@ -189,6 +189,7 @@ static sx_status bind_action(const site *at, sx_error *err)
     action->fact.kind = rule->kind;
     action->fact.trace = at->use->trace;
     action->fact.levels = at->use->levels[rule - at->use->map->rules.items];
+    action->naming = &at->use->namings[rule - at->use->map->rules.items];
     SX_TRY(bind_settings(at, exprs, action, err));
     SX_TRY(bind_selection(at, test, action, err));
     action->plain = !test && !action->by_name && !action->loops && action->term_count == 0;

@@ -4,12 +4,21 @@
 #include "capability/engine.h"
 #include "capability/names.h"
 
+/* How a rule has fared with the events' own names. */
+typedef enum sx_naming {
+    SX_NAMING_UNTRIED,
+    SX_NAMING_MISSED,
+    SX_NAMING_MET,
+} sx_naming;
+
 /* A map that applies to a trace. */
 typedef struct sx_use {
     sx_trace *trace;
     const sx_rules *map;
     bool named;
+    bool settled;             /* All classes were known when it was added. */
     const sx_levels **levels; /* For each rule. */
+    sx_naming *namings;       /* For each rule. */
     struct {
         size_t class_count;
         sx_capabilities given;
@@ -67,6 +76,7 @@ typedef struct sx_action {
     uint32_t term_count;
     bool by_name; /* The event's own name, at `name_slot`, must match. */
     uint32_t name_slot;
+    sx_naming *naming;
     bool loops; /* It fires for members of the record at `record_slot`, or else for fields. */
     uint32_t record_slot;
     const sx_rule *rule;
@@ -95,6 +105,8 @@ sx_status sx_binder_slot(sx_binder *binder, const char *name, uint32_t *slot, sx
 sx_status sx_binder_add(sx_binder *binder, const sx_use *use, sx_error *err);
 void sx_binder_free(sx_binder *binder);
 
+/* As sx_engine_note_unmatched. */
+void sx_use_note_unmatched(const sx_use *use, sx_notes *notes);
 /* As sx_engine_abilities. The texts that it makes are kept in `texts`. */
 sx_status sx_uses_abilities(sx_uses *uses, sx_trace *trace, sx_interner *texts, sx_abilities *out,
                             sx_error *err);

@@ -1,5 +1,5 @@
 /* Checks a map against the classes of the traces that it is for. */
-#include "capability/names.h"
+#include "capability/bind.h"
 
 typedef struct checker {
     const sx_rules *map;
@@ -137,4 +137,31 @@ sx_status sx_rules_check(const sx_rules *map, const sx_traces *traces, sx_notes 
     sx_status status = check_map(&check, notes, err);
     SX_VEC_FREE(&check.classes);
     return status;
+}
+
+static bool fits_no_event(const sx_use *use, size_t index)
+{
+    bool by_name = false;
+    const sx_event_class *event_class;
+    for (size_t i = 0; (event_class = sx_trace_class_at(use->trace, i)); i++) {
+        sx_reach reach = sx_rule_reach(&use->map->rules.items[index], event_class);
+        if (reach == SX_REACH_ALL) {
+            return false;
+        }
+        by_name |= reach == SX_REACH_NAMED;
+    }
+    /* With settled classes, sx_rules_check has noted a rule that reaches none. */
+    return by_name ? use->namings[index] == SX_NAMING_MISSED : !use->settled;
+}
+
+void sx_use_note_unmatched(const sx_use *use, sx_notes *notes)
+{
+    sx_trace *trace = use->trace;
+    sx_traces alone = {.items = &trace, .count = 1};
+    for (size_t i = 0; i < use->map->rules.count; i++) {
+        if (fits_no_event(use, i)) {
+            checker check = {.map = use->map, .traces = &alone, .rule = &use->map->rules.items[i]};
+            note_unmatched(&check, notes);
+        }
+    }
 }

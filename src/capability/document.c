@@ -41,6 +41,10 @@ static sx_status advance(reader *in, sx_error *err)
         return sx_fail(err, SX_EINVAL, "%s:%zu: %s; save it as UTF-8 text", in->origin, line,
                        parser->problem);
     }
+    if (parser->problem && strstr(parser->problem, "escape")) {
+        return sx_fail(err, SX_EINVAL, "%s:%zu: not YAML: %s (put a backslash in single quotes)",
+                       in->origin, parser->problem_mark.line + 1, parser->problem);
+    }
     /* An open quote or bracket is noticed only far below. */
     char context[128] = "";
     if (parser->context && parser->context_mark.line < parser->problem_mark.line) {

@@ -78,6 +78,7 @@ void sx_engine_free(sx_engine *engine)
     }
     SX_VEC_EACH(use, &engine->uses) {
         free((void *)use->levels);
+        free(use->namings);
     }
     SX_VEC_FREE(&engine->uses);
     SX_VEC_FREE(&engine->running);
@@ -115,15 +116,16 @@ sx_status sx_engine_add(sx_engine *engine, sx_trace *trace, const sx_rules *rule
                         sx_error *err)
 {
     sx_traces alone = {.items = &trace, .count = 1};
+    sx_use use = {.trace = trace, .map = rules, .named = named, .settled = !trace->more_classes};
     SX_TRY(named ? sx_rules_check(rules, &alone, engine->notes, err) : SX_OK);
     SX_ALLOC(SX_VEC_RESERVE(&engine->uses, engine->uses.count + 1));
-    const sx_levels **levels = (const sx_levels **)calloc(rules->rules.count + 1, sizeof(void *));
-    SX_ALLOC(levels);
-    engine->uses.items[engine->uses.count++] =
-        (sx_use){.trace = trace, .map = rules, .named = named, .levels = levels};
+    use.levels = (const sx_levels **)calloc(rules->rules.count + 1, sizeof(void *));
+    use.namings = calloc(rules->rules.count + 1, sizeof *use.namings);
+    engine->uses.items[engine->uses.count++] = use;
+    SX_ALLOC(use.levels && use.namings);
     for (size_t i = 0; i < rules->rules.count; i++) {
         const sx_levels *own = &rules->rules.items[i].levels;
-        SX_ALLOC(own->count == 0 || (levels[i] = share_levels(engine, own)));
+        SX_ALLOC(own->count == 0 || (use.levels[i] = share_levels(engine, own)));
     }
     if (rules->idle_tid != SX_NO_ID) {
         engine->idle_tid = rules->idle_tid;
@@ -181,6 +183,15 @@ int64_t sx_engine_idle_tid(const sx_engine *engine)
 sx_status sx_engine_abilities(sx_engine *engine, sx_trace *trace, sx_abilities *out, sx_error *err)
 {
     return sx_uses_abilities(&engine->uses, trace, &engine->texts, out, err);
+}
+
+void sx_engine_note_unmatched(const sx_engine *engine)
+{
+    SX_VEC_EACH(use, &engine->uses) {
+        if (use->named) {
+            sx_use_note_unmatched(use, engine->notes);
+        }
+    }
 }
 
 void sx_engine_save(const sx_engine *engine, sx_buf *out)

@@ -122,6 +122,9 @@ typedef struct sx_abilities {
 
 sx_status sx_engine_abilities(sx_engine *engine, sx_trace *trace, sx_abilities *out, sx_error *err);
 
+/* Once it has run every event: notes the named maps' rules that only now prove to fit none. */
+void sx_engine_note_unmatched(const sx_engine *engine);
+
 /* The state that a checkpoint needs. Restoring fails the cursor if the bytes are wrong. */
 void sx_engine_save(const sx_engine *engine, sx_buf *out);
 void sx_engine_restore(sx_engine *engine, sx_cursor *in);

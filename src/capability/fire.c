@@ -174,9 +174,12 @@ static void fire_for_json(sx_engine *engine, sx_action *action, const sx_event *
 OUT_OF_LINE static void run_action(sx_engine *engine, sx_action *action, const sx_event *event)
 {
     const sx_rule *rule = action->rule;
-    if (action->by_name &&
-        !sx_patterns_match(rule->on, sx_value_text(event->values[action->name_slot]))) {
-        return;
+    if (action->by_name) {
+        bool met = sx_patterns_match(rule->on, sx_value_text(event->values[action->name_slot]));
+        *action->naming = SX_MAX(*action->naming, met ? SX_NAMING_MET : SX_NAMING_MISSED);
+        if (!met) {
+            return;
+        }
     }
     sx_value specials[SX_SPECIAL_COUNT] = {
         [SX_SPECIAL_TIME] = sx_int(event->time_ns),

@@ -41,11 +41,20 @@ static sx_status find_fact(const sx_rules *map, const sx_yaml *emit, sx_text nam
             return SX_OK;
         }
     }
+    /* By its letters 'call.begin' is nearest to 'call.exit', so the whole family is named. */
+    size_t family = strcspn(name.data, ".") + 1;
+    SX_AUTO_BUF sx_buf kin = {0};
     for (sx_fact_kind kind = 0; kind < SX_FACT_KIND_COUNT; kind++) {
-        sx_nearest_offer(&nearest, sx_fact_types[kind].name);
+        const char *known = sx_fact_types[kind].name;
+        sx_nearest_offer(&nearest, known);
+        if (strncmp(known, name.data, family) == 0) {
+            sx_buf_printf(&kin, "%s%s", kin.size > 0 ? ", " : " among ", known);
+        }
     }
-    sx_read_refuse(map, emit, err, "there is no fact '%s'", name.data);
-    return sx_nearest_hint(&nearest, SX_EINVAL, err);
+    bool slip = kin.size == 0 || (nearest.best && nearest.distance <= 2);
+    sx_read_refuse(map, emit, err, "there is no fact '%s'%s", name.data,
+                   slip ? "" : sx_buf_string(&kin));
+    return slip ? sx_nearest_hint(&nearest, SX_EINVAL, err) : SX_EINVAL;
 }
 
 const char *sx_word_find(const char *const *words, sx_text word)

@@ -4,18 +4,40 @@
 
 typedef struct checker {
     cli *run;
-    const sx_traces *traces; /* NULL without --trace. */
     sx_survey survey;
     bool surveyed;
 } checker;
 
+/* Opens the traces of --trace. The request outlives *out. */
+static sx_status open_traces(const cli *run, sx_request *request, sx_experiment **out,
+                             sx_error *err)
+{
+    sx_context_prepare(run->context, request);
+    request->sources = run->options.traces;
+    request->cache = NULL; /* A cached store would spare the reading that finds the mistakes. */
+    SX_TRY(sx_experiment_open(request, out, err));
+    return sx_experiment_traces(*out)->count > 0
+               ? SX_OK
+               : sx_fail(err, SX_ENOTFOUND, "--trace needs the trace itself, not its store");
+}
+
+static sx_status survey_traces(checker *self, sx_error *err)
+{
+    sx_request request = self->run->options.request;
+    sx_experiment *experiment;
+    sx_status status = open_traces(self->run, &request, &experiment, err);
+    for (size_t i = 0; status == SX_OK && i < sx_experiment_traces(experiment)->count; i++) {
+        status = sx_survey_trace(&self->survey, sx_experiment_traces(experiment)->items[i],
+                                 &self->run->context->resources, err);
+    }
+    sx_experiment_close(experiment);
+    self->surveyed = status == SX_OK;
+    return status;
+}
+
 static sx_status check_against_traces(checker *self, const sx_xml_file *file, sx_error *err)
 {
-    for (size_t i = 0; !self->surveyed && i < self->traces->count; i++) {
-        SX_TRY(sx_survey_trace(&self->survey, self->traces->items[i],
-                               &self->run->context->resources, err));
-    }
-    self->surveyed = true;
+    SX_TRY(self->surveyed ? SX_OK : survey_traces(self, err));
     return sx_xml_file_check(file, &self->survey, &self->run->notes, err);
 }
 
@@ -24,7 +46,8 @@ static sx_status check_xml(checker *self, const char *path, sx_text text, sx_err
     sx_xml_file *file;
     SX_TRY(sx_xml_file_parse(path, text, &file, err));
     sx_notes_merge(&self->run->notes, sx_xml_file_notes(file));
-    sx_status status = self->traces ? check_against_traces(self, file, err) : SX_OK;
+    sx_status status =
+        self->run->options.traces.count > 0 ? check_against_traces(self, file, err) : SX_OK;
     for (const sx_xml_declaration *declared = sx_xml_file_declarations(file);
          status == SX_OK && declared->kind; declared++) {
         cli_printf(self->run, "%s: %s %s is valid\n", path, declared->kind, declared->id);
@@ -33,19 +56,46 @@ static sx_status check_xml(checker *self, const char *path, sx_text text, sx_err
     return status;
 }
 
+static void take_notes(cli *run, const sx_notes *notes)
+{
+    static const char *const about_maps[] = {"unmatched_rules", "unused_maps", "missing_fields",
+                                             "bad_records", "bad_fields"};
+    SX_VEC_EACH(note, notes) {
+        for (size_t i = 0; i < SX_COUNT(about_maps); i++) {
+            if (strcmp(note->name, about_maps[i]) == 0) {
+                sx_notes_merge(&run->notes, &(sx_notes){note, 1, 1});
+            }
+        }
+    }
+}
+
+/* Text traces declare nothing, so only a build with the map shows all of its mistakes. */
+static sx_status try_map(cli *run, const char *path, sx_error *err)
+{
+    sx_request request = run->options.request;
+    request.maps.items = &(sx_map_choice){.path = path};
+    request.maps.count = 1;
+    request.progress = console_progress();
+    sx_experiment *experiment;
+    sx_store *store = NULL;
+    sx_status status = open_traces(run, &request, &experiment, err);
+    status = status == SX_OK ? sx_experiment_store(experiment, &store, err) : status;
+    if (status == SX_OK) {
+        take_notes(run, &store->notes);
+    }
+    sx_store_free(store);
+    sx_experiment_close(experiment);
+    return status;
+}
+
 static sx_status check_map(checker *self, const char *path, sx_text text, sx_error *err)
 {
     sx_rules *rules;
     SX_TRY(sx_rules_parse(path, text, &rules, err));
-    sx_engine *engine = NULL;
-    sx_status status = sx_engine_create(&self->run->notes, &engine, err);
-    for (size_t i = 0; status == SX_OK && self->traces && i < self->traces->count; i++) {
-        status = sx_engine_add(engine, self->traces->items[i], rules, true, err);
-    }
+    sx_status status = self->run->options.traces.count > 0 ? try_map(self->run, path, err) : SX_OK;
     if (status == SX_OK) {
         cli_printf(self->run, "%s: map %s is valid\n", path, sx_rules_name(rules));
     }
-    sx_engine_free(engine);
     sx_rules_free(rules);
     return status;
 }
@@ -58,20 +108,6 @@ static sx_status check_file(checker *self, const char *path, sx_error *err)
     return (sx_text_starts(sx_text_trim(text), "<") ? check_xml : check_map)(self, path, text, err);
 }
 
-static sx_status open_traces(checker *self, sx_error *err)
-{
-    cli_options *options = &self->run->options;
-    size_t files = options->words.count;
-    SX_VEC_EACH(trace, &options->traces) {
-        SX_ALLOC(SX_VEC_PUSH(&options->words, *trace));
-    }
-    SX_TRY(cli_open(self->run, files, err));
-    self->traces = sx_experiment_traces(self->run->experiment);
-    return self->traces->count > 0
-               ? SX_OK
-               : sx_fail(err, SX_ENOTFOUND, "--trace needs the trace itself, not its store");
-}
-
 static sx_status run_check(cli *run, sx_error *err)
 {
     size_t files = run->options.words.count;
@@ -79,7 +115,6 @@ static sx_status run_check(cli *run, sx_error *err)
         return sx_fail(err, SX_EINVAL, "name an XML analysis or a map");
     }
     checker self = {.run = run};
-    SX_TRY(run->options.traces.count > 0 ? open_traces(&self, err) : SX_OK);
     size_t wrong = 0;
     sx_status status = SX_OK;
     for (size_t i = 0; i < files && status == SX_OK; i++) {

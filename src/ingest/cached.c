@@ -90,6 +90,9 @@ sx_status sx_store_adopt(sx_store *store, const sx_experiment *experiment, sx_er
     }
     sx_notes_merge(&store->notes, &experiment->findings.notes);
     note_unused_maps(store, experiment);
+    if (store->complete && !experiment->settled) {
+        sx_experiment_check_maps(experiment, &store->notes, NULL); /* Too late to refuse one. */
+    }
     bool one_store = experiment->groups.count == 0 && request->sources.count == 1;
     if (one_store && !store->path) {
         SX_ALLOC(store->path = sx_arena_string(&store->arena, request->sources.items[0]));

@@ -241,6 +241,9 @@ static sx_status write_commit(sx_pipeline *self, sx_commit_kind kind, sx_error *
 static sx_status commit(sx_pipeline *self, sx_commit_kind kind, sx_error *err)
 {
     sx_run *run = &self->run;
+    if (kind >= SX_PAUSE && !self->resumed && !self->plan->extra) {
+        sx_engine_note_unmatched(run->engine);
+    }
     SX_VEC_EACH(running, &run->running) {
         if (kind >= SX_PAUSE && running->analysis->drain) {
             running->analysis->drain(running->self);

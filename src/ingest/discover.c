@@ -212,6 +212,27 @@ static sx_status search_archive(search *self, const sx_source *source, sx_error 
     return search_folder(self, files.text, 0, err);
 }
 
+/* What to do with a file that no format claims, by what people most often take for a trace. */
+static const char *remedy_for(sx_text head)
+{
+    static const struct {
+        const char *start;
+        const char *remedy;
+    } remedies[] = {
+        {"PERFILE2", "give the output of 'perf script' instead"},
+        {"\177ELF", "give a program with --symbols, beside its trace"},
+        {"{", "JSON Lines need \"time\" in nanoseconds and \"name\", or else a map with 'log'"},
+    };
+    for (size_t i = 0; i < SX_COUNT(remedies); i++) {
+        if (sx_text_starts(head, remedies[i].start)) {
+            return remedies[i].remedy;
+        }
+    }
+    return memchr(head.data, '\0', head.size)
+               ? "a bare CTF stream needs --metadata"
+               : "a text log needs a --map with a 'log' whose pattern fits its lines";
+}
+
 static sx_status refuse_unknown(const search *self, const sx_source *source, sx_error *err)
 {
     const sx_input *input = source->input;
@@ -221,9 +242,9 @@ static sx_status refuse_unknown(const search *self, const sx_source *source, sx_
     }
     SX_AUTO_BUF sx_buf known = {0};
     return sx_fail(err, SX_EFORMAT,
-                   "%s: not a trace in a format that Sextant knows (%s); --type FORMAT skips the "
-                   "detection",
-                   input->name, known_formats(self->request, &known));
+                   "%s: not a trace in a format that Sextant knows (%s); %s; --type FORMAT "
+                   "skips the detection",
+                   input->name, known_formats(self->request, &known), remedy_for(source->head));
 }
 
 static sx_status read_head(search *self, sx_source *source, bool named, sx_error *err)

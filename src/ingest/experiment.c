@@ -260,12 +260,13 @@ static sx_status check_request(const sx_experiment *self, sx_error *err)
 }
 
 /* A map for several traces need not fit each, so no part checks it. */
-static sx_status check_shared_maps(sx_experiment *self, sx_error *err)
+sx_status sx_experiment_check_maps(const sx_experiment *experiment, sx_notes *notes, sx_error *err)
 {
-    for (size_t i = 0; self->traces.count > 1 && i < self->named_maps.count; i++) {
-        if (!self->request->maps.items[i].trace && !self->request->maps.items[i].optional) {
-            SX_TRY(sx_rules_check(self->named_maps.items[i], &self->traces, &self->findings.notes,
-                                  err));
+    for (size_t i = 0; experiment->traces.count > 1 && i < experiment->named_maps.count; i++) {
+        const sx_map_choice *choice = &experiment->request->maps.items[i];
+        const sx_rules *map = experiment->named_maps.items[i];
+        if (!choice->trace && !choice->optional && !sx_rules_format(map)) {
+            SX_TRY(sx_rules_check(map, &experiment->traces, notes, err));
         }
     }
     return SX_OK;
@@ -284,11 +285,13 @@ static sx_status assemble(sx_experiment *self, sx_error *err)
         SX_TRY(prepare_search(self, *source, err));
         SX_TRY(sx_discover(&self->search, *source, &self->findings, err));
     }
+    self->settled = true;
     SX_VEC_EACH(found, &self->findings.traces) {
         SX_ALLOC(SX_VEC_PUSH(&self->traces, found->trace));
+        self->settled &= !found->trace->more_classes;
     }
     SX_TRY(check_request(self, err));
-    SX_TRY(check_shared_maps(self, err));
+    SX_TRY(sx_experiment_check_maps(self, &self->findings.notes, err));
     for (int pass = 0; pass < 2; pass++) {
         SX_VEC_EACH(found, &self->findings.traces) {
             SX_TRY(lay_out(self, found, pass == 0, err));

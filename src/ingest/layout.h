@@ -21,6 +21,7 @@ struct sx_experiment {
     sx_traces traces;
     sx_map_set maps;
     sx_map_set named_maps; /* One for each of the request's. */
+    bool settled;          /* The traces' classes were all known when it was opened. */
     SX_VEC(sx_group) groups;
     sx_part_places stored; /* One for each part that was found in a store. */
 };
@@ -28,6 +29,8 @@ struct sx_experiment {
 /* A trace's maps, which the caller frees, and its offset on the experiment's time line. */
 sx_status sx_experiment_plan_trace(const sx_experiment *experiment, const sx_found_trace *found,
                                    sx_planned_trace *out, sx_error *err);
+/* Checks the named maps that are for all of several traces. */
+sx_status sx_experiment_check_maps(const sx_experiment *experiment, sx_notes *notes, sx_error *err);
 /* Joins the trace to the group that it belongs with, or starts one. Takes planned.maps. */
 sx_status sx_layout_add(sx_experiment *experiment, sx_planned_trace planned, const char *source,
                         bool kernel, sx_error *err);

@@ -81,3 +81,30 @@ test('info says which context would improve a capability', () => {
   assert.match(home.info('ust').traces[0].advice['call-stack'], /vtid context/);
   assert.match(home.ok('info', 'ust'), /from map lttng-ust\n +record with the vtid context/);
 });
+
+test('one misspelt event among right ones is noted, however the trace is read', () => {
+  const home = new Home();
+  const traces = [home.write('a.jsonl', work), home.write('b.jsonl', work)];
+  const rules = (right, wrong) => `rules:\n- { on: ${right}, emit: mem.free }\n- { on: ${wrong}, emit: mem.free }`;
+  const map = home.write('m.yaml', rules('work_begin', 'work_edn'));
+  const noted = /unmatched_rules \(1\): m.yaml:3: .* event 'work_edn'; did you mean 'work_end'/;
+  home.fails(0, noted, 'table', 'memory', traces[0], '--map', map);
+  home.fails(0, noted, 'table', 'memory', ...traces, '--map', map);
+  home.fails(0, noted, 'check', map, '--trace', traces[0]);
+  assert.match(home.run(['live', '-', '-o', 'store', '--map', map], work).stderr, noted);
+
+  home.write('m.yaml', rules('parse', 'prase'));
+  home.write('own.json', '[{"ph": "X", "name": "parse", "ts": 1, "dur": 1}]');
+  home.fails(0, /unmatched_rules \(1\): m.yaml:3: own.json has no event 'prase'/, 'check', map, '--trace', 'own.json');
+});
+
+test("a beginner's mistakes in a map get advice that fits", () => {
+  const home = new Home();
+  const check = (pattern, text, ...more) => home.fails(1, pattern, 'check', home.write('m.yaml', text), ...more);
+  check(/'call.begin' among call.enter, call.exit, call.complete\n/, 'rules: [{ on: a, emit: call.begin }]');
+  check(/single quotes/, 'log: { pattern: "(?<time>\\d+)" }');
+  const log = path.join(root, 'examples/log/orders.log');
+  check(/pattern fits its lines/, "log: { pattern: '^(?<time>never)' }", '--trace', log);
+  assert.match(home.ok('check', log.replace(/log$/, 'yaml'), '--trace', log), /map orders is valid/);
+  home.fails(0, /needs its --map/, 'live', log, '-o', 'store', '--idle-exit', '1ms');
+});

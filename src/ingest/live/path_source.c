@@ -16,6 +16,7 @@ typedef struct path_source {
     char *origin;   /* NULL until the path exists. */
     sx_source file; /* Its input waits here until its format is known. */
     sx_trace *trace;
+    sx_notes *notes; /* Optional. Set while the file has lines of no known format. */
     sx_findings findings;
     size_t added;
     int64_t next_search_ns;
@@ -30,6 +31,7 @@ static sx_status poll_file(path_source *self, sx_live *live, bool *ended, sx_err
     }
     SX_TRY(sx_discover_live(request, &self->file, &self->trace, err));
     *ended = self->trace != NULL;
+    self->notes = !*ended && self->file.head.size > 0 ? sx_live_notes(live) : NULL;
     return *ended ? sx_live_add_trace(live, &self->source, self->trace, self->origin, err) : SX_OK;
 }
 
@@ -76,6 +78,11 @@ static sx_status poll_path(sx_live_source *source, sx_live *live, bool *ended, s
 static void close_path(sx_live_source *source)
 {
     path_source *self = (path_source *)source;
+    if (self->notes) {
+        sx_notes_add(self->notes, "unreadable_traces", 1,
+                     "%s: nothing in it so far is in a known format; a text log needs its --map",
+                     self->name);
+    }
     sx_trace_close(self->trace);
     sx_input_close(self->file.input);
     sx_findings_free(&self->findings);
