@@ -98,8 +98,8 @@ export class FlameCanvas {
   }
 
   private amount(weight: number): string {
-    const text =
-      this.unit === 'number' ? plural(weight, 'sample') : formatValue(weight, this.unit, 0n);
+    // A sample may weigh its period, so the number is no count.
+    const text = (this.unit === 'number' ? 'weight ' : '') + formatValue(weight, this.unit, 0n);
     return `${text} (${formatShare(weight / (this.frames[0]?.weight || 1))})`;
   }
 

@@ -44,7 +44,9 @@ export const sqlPane: PaneKind = {
       loader.load([text, sort, state.selection], async (signal) => {
         hint.textContent = '';
         if (!text) {
-          const tables = state.catalog.tables.map(({ name }) => name).join(', ');
+          const names = state.catalog.tables.map(({ name }) => name);
+          const tables = names.join(', ');
+          input.placeholder = names.includes('calls') ? example : 'SELECT * FROM events';
           fill(loader.body, emptyState('Ask in SQL', `The tables are ${tables} and events.`));
           return;
         }
