@@ -33,6 +33,11 @@ static sx_status run_critical_path(cli *run, sx_error *err)
     };
     sx_critical_subject subject;
     SX_TRY(sx_critical_find(run->store, &choice, &options->arena, &subject, err));
+    if (subject.tid != SX_NO_ID && !(run->store->capabilities & SX_HAS(SX_CAP_RUN_QUEUE))) {
+        sx_notes_add(&run->notes, "no_wakeups", 1,
+                     "these traces have no wake-ups, so the path cannot say what ended a wait; "
+                     "record a kernel trace with sched_waking");
+    }
     bool grouped = options->query.by.count > 0;
     if (grouped && !options->query.sort) {
         options->query.sort = "total";

@@ -27,6 +27,7 @@ static void print_overview(cli *run)
         cli_printf(run, "  %-15s%s\n", (*command)->name, (*command)->summary);
     }
     print_indented(run, "Examples",
+                   "sextant my-trace/    # the same as: sextant view my-trace/\n"
                    "sextant info my-trace/\n"
                    "sextant table functions my-trace/ --sort self --limit 20\n"
                    "sextant flame my-trace/ -o flame.svg\n");

@@ -2,6 +2,8 @@
 #include "cli/cli.h"
 #include "views/printer.h"
 
+#include <unistd.h>
+
 static sx_status print_rows(cli *run, sx_sql *sql, sx_error *err)
 {
     const char *format = run->options.format ? run->options.format : "text";
@@ -18,7 +20,7 @@ static sx_status print_rows(cli *run, sx_sql *sql, sx_error *err)
 
 static sx_status run_sql(cli *run, sx_error *err)
 {
-    if (run->options.words.count < 2) {
+    if (run->options.words.count < 2 || access(run->options.words.items[0], F_OK) == 0) {
         return sx_fail(err, SX_EINVAL, "give a query, in quotes, and then a trace");
     }
     SX_TRY(cli_open_store(run, 1, err));

@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include <unistd.h>
+
 static void list_tables(cli *run)
 {
     SX_VEC_EACH(table, &run->context->tables) {
@@ -14,7 +16,13 @@ static sx_status run_table(cli *run, sx_error *err)
         return SX_OK;
     }
     const sx_table *table;
-    SX_TRY(sx_context_table(run->context, run->options.words.items[0], &table, err));
+    const char *name = run->options.words.items[0];
+    sx_status status = sx_context_table(run->context, name, &table, err);
+    if (status != SX_OK && access(name, F_OK) == 0) {
+        return sx_fail(err, status, "name the table first, as in: sextant table functions %s",
+                       name);
+    }
+    SX_TRY(status);
     SX_TRY(cli_open_store(run, 1, err));
     SX_TRY(sx_table_require(table, run->store, err));
     return cli_print_table(run, table, err);

@@ -153,33 +153,96 @@ static int authorise(void *user, int action, const char *what, const char *more,
     return refused ? SQLITE_DENY : SQLITE_OK;
 }
 
-static sx_unit unit_of(const sx_sql *self, int index)
+/* `table` may be NULL, for any. */
+static sx_unit unit_of_column(const sx_sql *self, const char *table, sx_text name)
 {
-    const char *table = sqlite3_column_table_name(self->statement, index);
-    const char *origin = sqlite3_column_origin_name(self->statement, index);
-    const char *name = origin ? origin : sqlite3_column_name(self->statement, index);
     SX_VEC_EACH(own, &self->tables) {
         uint32_t found;
-        if (name && (!table || strcmp(table, (*own)->table.name) == 0) &&
-            sx_columns_find(&(*own)->columns, sx_text_of(name), &found, NULL) == SX_OK) {
+        if ((!table || strcmp(table, (*own)->table.name) == 0) &&
+            sx_columns_find(&(*own)->columns, name, &found, NULL) == SX_OK) {
             return (*own)->columns.items[found].unit;
         }
     }
     return SX_UNIT_TEXT;
 }
 
-static sx_status refuse_statement(sx_sql *self, sx_error *err)
+/* SQLite names a result after its expression, such as "max(duration)". */
+static sx_unit unit_of_aggregate(const sx_sql *self, const char *name)
 {
-    static const char missing[] = "no such table: ";
-    const char *message = sqlite3_errmsg(self->database);
-    if (!sx_text_starts(sx_text_of(message), missing)) {
-        return sx_sql_fail(self, err);
+    static const char *const keepers[] = {"min(", "max(", "avg(", "sum("};
+    for (size_t i = 0; i < SX_COUNT(keepers); i++) {
+        if (sqlite3_strnicmp(name, keepers[i], 4) == 0 && name[strlen(name) - 1] == ')') {
+            sx_unit unit = unit_of_column(self, NULL, (sx_text){name + 4, strlen(name) - 5});
+            return unit == SX_UNIT_DURATION || unit == SX_UNIT_BYTES ? unit : SX_UNIT_TEXT;
+        }
     }
-    sx_nearest nearest = {.wrong = sx_text_of(message + strlen(missing))};
+    return SX_UNIT_TEXT;
+}
+
+static sx_unit unit_of(const sx_sql *self, int index, const char *name)
+{
+    const char *table = sqlite3_column_table_name(self->statement, index);
+    const char *origin = sqlite3_column_origin_name(self->statement, index);
+    sx_unit unit = unit_of_column(self, table, sx_text_of(origin ? origin : name));
+    return unit == SX_UNIT_TEXT ? unit_of_aggregate(self, name) : unit;
+}
+
+static sx_status refuse_table(sx_sql *self, const char *name, sx_error *err)
+{
+    SX_VEC_EACH(table, self->options.tables) {
+        if (sqlite3_stricmp(name, (*table)->name) == 0) {
+            return sx_fail(err, SX_EINVAL,
+                           "SQL: these traces have no table '%s'; 'sextant info' says what they "
+                           "lack",
+                           name);
+        }
+    }
+    sx_nearest nearest = {.wrong = sx_text_of(name)};
     SX_VEC_EACH(own, &self->tables) {
         sx_nearest_offer(&nearest, (*own)->table.name);
     }
     return sx_nearest_hint(&nearest, sx_sql_fail(self, err), err);
+}
+
+static sx_status refuse_column(sx_sql *self, const char *name, sx_error *err)
+{
+    const char *dot = strrchr(name, '.');
+    sx_nearest nearest = {.wrong = sx_text_of(dot ? dot + 1 : name)};
+    SX_VEC_EACH(own, &self->tables) {
+        SX_VEC_EACH(column, &(*own)->columns) {
+            sx_nearest_offer(&nearest, column->name);
+        }
+    }
+    sx_status status = sx_sql_fail(self, err);
+    /* An exact match is another table's column. */
+    return nearest.distance > 0 ? sx_nearest_hint(&nearest, status, err) : status;
+}
+
+static sx_status refuse_token(sx_sql *self, const char *quoted, sx_error *err)
+{
+    sx_status status = sx_sql_fail(self, err);
+    return err && quoted[0] >= '0' && quoted[0] <= '9'
+               ? sx_fail(err, status, "%s; times and durations are plain nanoseconds", err->message)
+               : status;
+}
+
+static sx_status refuse_statement(sx_sql *self, sx_error *err)
+{
+    static const struct {
+        const char *start;
+        sx_status (*refuse)(sx_sql *self, const char *rest, sx_error *err);
+    } causes[] = {
+        {"no such table: ", refuse_table},
+        {"no such column: ", refuse_column},
+        {"unrecognized token: \"", refuse_token},
+    };
+    const char *message = sqlite3_errmsg(self->database);
+    for (size_t i = 0; i < SX_COUNT(causes); i++) {
+        if (sx_text_starts(sx_text_of(message), causes[i].start)) {
+            return causes[i].refuse(self, message + strlen(causes[i].start), err);
+        }
+    }
+    return sx_sql_fail(self, err);
 }
 
 static sx_status compile(sx_sql *self, const char *text, sx_error *err)
@@ -213,7 +276,8 @@ sx_status sx_sql_prepare(sx_sql *sql, const char *statement, const sx_columns **
     sx_status status = compile(sql, statement, err);
     for (int i = 0; status == SX_OK && i < sqlite3_column_count(sql->statement); i++) {
         const char *name = sqlite3_column_name(sql->statement, i);
-        sx_column column = {name ? sx_arena_string(&sql->arena, name) : NULL, unit_of(sql, i)};
+        sx_column column = {name ? sx_arena_string(&sql->arena, name) : NULL,
+                            name ? unit_of(sql, i, name) : SX_UNIT_TEXT};
         status = column.name && SX_VEC_PUSH(&sql->columns, column) ? SX_OK : sx_fail_memory(err);
     }
     if (status != SX_OK) {

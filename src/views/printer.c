@@ -3,6 +3,8 @@
 #include "base/json_write.h"
 #include "base/units.h"
 
+#include <math.h>
+
 enum {
     /* Aligned text takes its widths from this much of the first rows. Later ones may widen them. */
     HELD_BYTES = 1 << 20,
@@ -53,7 +55,10 @@ void sx_cell_print(sx_buf *out, sx_value cell, sx_unit unit, sx_buf *scratch)
     } else if (unit == SX_UNIT_NUMBER && count) {
         sx_format_count(out, cell.u);
     } else if (unit == SX_UNIT_PERCENT && sx_value_to_real(cell, &real)) {
-        sx_buf_printf(out, "%.1f%%", real);
+        sx_buf_printf(out, "%.1f%%", fabs(real) < 0.05 ? 0 : real); /* Never -0.0. */
+    } else if (unit == SX_UNIT_NUMBER && cell.type == SX_REAL && sx_value_to_real(cell, &real) &&
+               fabs(real) < 1e5) {
+        sx_buf_printf(out, "%.6g", real);
     } else {
         sx_put_printable(out, sx_value_to_text(cell, scratch), "");
     }

@@ -110,7 +110,12 @@ static sx_status prepare_filter(table_run *run, const char *filter, sx_error *er
     SX_ALLOC(run->slots = SX_NEW(&run->arena, uint32_t, count));
     for (size_t i = 0; i < count; i++) {
         sx_text name = sx_text_of(sx_expr_name(run->filter, i));
-        SX_TRY(sx_columns_find(&run->columns, name, &run->slots[i], err));
+        sx_status status = sx_columns_find(&run->columns, name, &run->slots[i], err);
+        if (status != SX_OK && err && i > 0) {
+            return sx_fail(err, status, "%s (if it is a text, write \"%.*s\")", err->message,
+                           SX_TEXT_ARG(name));
+        }
+        SX_TRY(status);
     }
     return SX_OK;
 }

@@ -20,6 +20,12 @@ test('the path of each thread covers its life without a gap, and the summary add
   assert.match(home.ok('critical-path', ...rtos, '--tid', [...tids][0]), /The critical path of thread .*\nstate +total +share/);
 });
 
+test('a path without wake-ups says that it lacks them', () => {
+  const home = new Home();
+  const map = home.write('m.yaml', 'rules: [{ on: task_switch, emit: sched.switch, with: { cpu: core, next: to } }]');
+  home.fails(0, /no_wakeups/, 'critical-path', `${root}/examples/rtos/trace`, '--map', map, '--tid', '1');
+});
+
 test('the path of a span crosses files', () => {
   const home = new Home();
   const span = (id, parentId, timestamp, duration) =>

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { calls, packet, writeTrace } from './ctf.mjs';
 import { Server } from './serving.mjs';
-import { Home } from './sextant.mjs';
+import { Home, example } from './sextant.mjs';
 
 function prepare() {
   const home = new Home();
@@ -24,6 +24,11 @@ test('queries read the tables and the events', () => {
   const nested = `SELECT count(*) FROM calls a JOIN calls b
     ON b.tid = a.tid AND b.start > a.start AND b.end < a.end`;
   assert.deepEqual(ask(nested), ['80']);
+});
+
+test('an aggregate of durations is shown as a duration', () => {
+  const query = 'SELECT avg(duration), MAX(duration), count(duration) FROM calls';
+  assert.match(new Home().ok('sql', query, example), /\n +[\d.]+ us +[\d.]+ us +\d+\n$/);
 });
 
 test('a condition that narrows the scan gives the rows that a full scan does', () => {
@@ -64,6 +69,9 @@ test('nothing but one query is allowed', () => {
   home.fails(2, /one statement/, 'sql', 'SELECT 1; SELECT 2', 'trace');
   home.fails(2, /not authorized/, 'sql', "SELECT load_extension('x')", 'trace');
   home.fails(2, /did you mean 'calls'/, 'sql', 'SELECT * FROM cals', 'trace');
+  home.fails(2, /these traces have no table 'syscalls'/, 'sql', 'SELECT * FROM syscalls', 'trace');
+  home.fails(2, /did you mean 'duration'/, 'sql', 'SELECT duraton FROM calls', 'trace');
+  home.fails(2, /plain nanoseconds/, 'sql', 'SELECT * FROM calls WHERE duration > 1ms', 'trace');
   assert.ok(!home.files().includes('x.db'));
 });
 

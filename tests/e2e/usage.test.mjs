@@ -32,12 +32,17 @@ test('wrong usage exits with 2 and names the nearest right word', () => {
   home.fails(2, /--to is before --from/, 'events', example, '--from', '5', '--to', '4');
   home.fails(2, /not a size/, 'info', example, '--memory', 'lots');
   home.fails(2, /name a trace/, 'info');
+  home.fails(2, /name the table first/, 'table', example);
+  home.fails(2, /give a query/, 'sql', example, 'SELECT 1');
+  home.fails(2, /write "main"/, 'table', 'calls', example, '--filter', 'function == main');
 });
 
 test('a trace that is missing or of no known format exits with 1', () => {
   const home = new Home();
   home.fails(1, /absent.*No such file/, 'info', 'absent');
   home.fails(1, /ctf/, 'info', home.write('notes.txt', 'not a trace\n'));
+  home.fails(1, /perf script/, 'info', home.write('perf.data', 'PERFILE2\0'));
+  home.fails(1, /--symbols/, 'info', program);
 });
 
 test('options may stand anywhere, and -- ends them', () => {
