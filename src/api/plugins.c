@@ -16,7 +16,6 @@ typedef struct loaded {
 typedef struct loader {
     sx_context *context;
     SX_VEC(loaded) plugins;
-    sx_strings names; /* In the folder. */
 } loader;
 
 /* Parsed now so that a mistake is blamed on the plugin. Each experiment parses its own copy. */
@@ -127,8 +126,9 @@ static sx_status load_all(loader *self, const sx_strings *files, sx_error *err)
     if (!folder || !sx_path_is_folder(folder)) {
         return SX_OK;
     }
-    SX_TRY(sx_folder_list(folder, &self->context->arena, &self->names, err));
-    SX_VEC_EACH(name, &self->names) {
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(folder, &self->context->arena, &names, err));
+    SX_VEC_EACH(name, &names) {
         if ((*name)[0] != '.' && sx_text_glob(SX_LITERAL("*.so"), sx_text_of(*name))) {
             sx_path path;
             SX_TRY(sx_path_join(&path, folder, *name, err));
@@ -143,6 +143,5 @@ sx_status sx_plugins_load(sx_context *context, const sx_strings *files, sx_error
     loader self = {.context = context};
     sx_status status = load_all(&self, files, err);
     SX_VEC_FREE(&self.plugins);
-    SX_VEC_FREE(&self.names);
     return status;
 }

@@ -39,6 +39,12 @@ void sx_buf_printf(sx_buf *buf, const char *format, ...)
     }
 }
 
+void sx_buf_list(sx_buf *buf, const char *item)
+{
+    sx_buf_puts(buf, buf->size > 0 ? ", " : "");
+    sx_buf_puts(buf, item);
+}
+
 void sx_buf_unsigned(sx_buf *buf, uint64_t number)
 {
     char digits[20];

@@ -103,6 +103,8 @@ static inline sx_text sx_buf_text(const sx_buf *buf)
 }
 
 void sx_buf_printf(sx_buf *buf, const char *format, ...) SX_PRINTF(2, 3);
+/* Appends an item of a list, after ", " unless the buffer is empty. */
+void sx_buf_list(sx_buf *buf, const char *item);
 /* As decimal digits. */
 void sx_buf_decimal(sx_buf *buf, int64_t number);
 void sx_buf_unsigned(sx_buf *buf, uint64_t number);

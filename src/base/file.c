@@ -38,6 +38,14 @@ const char *sx_path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+sx_text sx_path_trim(sx_text path)
+{
+    while (path.size > 1 && path.data[path.size - 1] == '/') {
+        path.size--;
+    }
+    return path;
+}
+
 bool sx_path_is_folder(const char *path)
 {
     struct stat status;

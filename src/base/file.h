@@ -20,6 +20,8 @@ typedef struct sx_path {
 sx_status sx_path_join(sx_path *out, const char *folder, const char *name, sx_error *err);
 /* What follows the last slash. */
 const char *sx_path_name(const char *path);
+/* Without the slashes at its end. The root stays. */
+sx_text sx_path_trim(sx_text path);
 bool sx_path_is_folder(const char *path);
 bool sx_path_is_file(const char *path); /* A regular one. */
 /* Stays the same when a file is renamed, and differs for a new one in its place. 0 if absent. */

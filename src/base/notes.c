@@ -65,6 +65,15 @@ void sx_notes_merge(sx_notes *into, const sx_notes *from)
     }
 }
 
+void sx_notes_merge_new(sx_notes *into, const sx_notes *from)
+{
+    SX_VEC_EACH(theirs, from) {
+        if (sx_notes_count(into, theirs->name) == 0) {
+            sx_notes_merge(into, &(sx_notes){theirs, 1, 1});
+        }
+    }
+}
+
 uint64_t sx_notes_count(const sx_notes *notes, const char *name)
 {
     const sx_note *note = find(notes, sx_text_of(name));

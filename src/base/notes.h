@@ -21,6 +21,8 @@ typedef SX_VEC(sx_note) sx_notes;
 void sx_notes_add(sx_notes *notes, const char *name, uint64_t count, const char *format, ...)
     SX_PRINTF(4, 5);
 void sx_notes_merge(sx_notes *into, const sx_notes *from);
+/* Only the kinds that `into` lacks, for when the same things may have been found again. */
+void sx_notes_merge_new(sx_notes *into, const sx_notes *from);
 uint64_t sx_notes_count(const sx_notes *notes, const char *name);
 void sx_notes_encode(const sx_notes *notes, sx_buf *out);
 /* Adds to what is there. */

@@ -9,6 +9,12 @@ int sx_text_compare(sx_text a, sx_text b)
     return order != 0 ? order : SX_ORDER(a.size, b.size);
 }
 
+bool sx_text_is_any_case(sx_text text, const char *string)
+{
+    return text.size == strlen(string) &&
+           (text.size == 0 || strncasecmp(text.data, string, text.size) == 0);
+}
+
 static bool is_space(char c)
 {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
@@ -36,6 +42,33 @@ bool sx_text_next(sx_text *rest, char separator, sx_text *piece)
     size_t used = piece->size + (found != NULL);
     *rest = (sx_text){rest->data + used, rest->size - used};
     return true;
+}
+
+sx_text sx_text_take_word(sx_text *rest)
+{
+    sx_text word = {rest->data, 0};
+    while (word.size < rest->size && word.data[word.size] != ' ' && word.data[word.size] != '\t') {
+        word.size++;
+    }
+    *rest = sx_text_trim((sx_text){rest->data + word.size, rest->size - word.size});
+    return word;
+}
+
+sx_text sx_text_last(sx_text text, char separator)
+{
+    const char *found = text.size > 0 ? memrchr(text.data, separator, text.size) : NULL;
+    return found ? (sx_text){found + 1, (size_t)(text.data + text.size - found - 1)} : text;
+}
+
+bool sx_text_lists(const char *list, char separator, const char *wanted)
+{
+    for (sx_text rest = sx_text_of(list ? list : ""), each;
+         sx_text_next(&rest, separator, &each);) {
+        if (sx_text_is(sx_text_trim(each), wanted)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool sx_text_glob(sx_text pattern, sx_text text)

@@ -36,10 +36,17 @@ static inline bool sx_text_starts(sx_text text, const char *prefix)
 }
 
 int sx_text_compare(sx_text a, sx_text b);
+bool sx_text_is_any_case(sx_text text, const char *string);
 /* Without leading and trailing blanks, tabs and line ends. */
 sx_text sx_text_trim(sx_text text);
 /* Takes what stands before the next separator, or all, off *rest. False once nothing is left. */
 bool sx_text_next(sx_text *rest, char separator, sx_text *piece);
+/* Takes what stands before the next blank or tab off a trimmed text, and leaves that trimmed. */
+sx_text sx_text_take_word(sx_text *rest);
+/* What follows the last separator, or all. */
+sx_text sx_text_last(sx_text text, char separator);
+/* Whether it is one of the trimmed pieces between the separators. The list may be NULL. */
+bool sx_text_lists(const char *list, char separator, const char *wanted);
 /* `*` matches any run of bytes and `?` any one byte. */
 bool sx_text_glob(sx_text pattern, sx_text text);
 /* The whole text as a decimal or 0x integer. False if it is not one, or does not fit. */

@@ -28,6 +28,18 @@ static inline int64_t sx_time_sub(int64_t a, int64_t b)
     return __builtin_sub_overflow(a, b, &difference) ? (b > 0 ? INT64_MIN : INT64_MAX) : difference;
 }
 
+/* The range that holds only this time. */
+static inline sx_range sx_instant(int64_t time_ns)
+{
+    return (sx_range){time_ns, sx_time_add(time_ns, 1)};
+}
+
+/* What the range shares with [start, end). If that is nothing, it may end before it starts. */
+static inline sx_range sx_range_within(sx_range range, int64_t start, int64_t end)
+{
+    return (sx_range){range.start > start ? range.start : start, range.end < end ? range.end : end};
+}
+
 /* Whether [start, end) shares time with the range. One of zero length does if it starts there. */
 static inline bool sx_range_meets(sx_range range, int64_t start, int64_t end)
 {
@@ -43,12 +55,17 @@ static inline sx_range sx_range_clamp(sx_range range, sx_range bounds)
     return (sx_range){start, end < start ? start : end};
 }
 
+static inline int64_t sx_timespec_ns(struct timespec time)
+{
+    return time.tv_sec * SX_SECOND_NS + time.tv_nsec;
+}
+
 /* This machine's monotonic clock, for pacing. */
 static inline int64_t sx_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SX_SECOND_NS + now.tv_nsec;
+    return sx_timespec_ns(now);
 }
 
 /* Whether `period_ns` has passed since *last_ns, which it then moves. A period of 0 never has. */

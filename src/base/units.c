@@ -12,11 +12,6 @@ static bool is_digit(char letter)
     return letter >= '0' && letter <= '9';
 }
 
-static bool is_word(sx_text text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
-
 /* Leaves the number in *text, and returns the letters after it. */
 static sx_text take_unit(sx_text *text)
 {
@@ -45,7 +40,7 @@ bool sx_parse_duration(sx_text text, int64_t *ns)
         return sx_text_to_scaled(text, seconds ? SECOND_DIGITS : 0, ns);
     }
     for (size_t i = 0; i < SX_COUNT(units); i++) {
-        if (is_word(unit, units[i].name)) {
+        if (sx_text_is_any_case(unit, units[i].name)) {
             return sx_text_to_scaled(text, units[i].digits, ns) &&
                    !__builtin_mul_overflow(*ns, units[i].factor, ns);
         }
@@ -60,7 +55,8 @@ bool sx_parse_size(sx_text text, uint64_t *bytes)
     const char *prefix = unit.size > 0 ? strchr(prefixes, unit.data[0] | 0x20) : NULL;
     sx_text rest = prefix ? (sx_text){unit.data + 1, unit.size - 1} : unit;
     int64_t thousandths;
-    if ((rest.size > 0 && !is_word(rest, "b") && !(prefix && is_word(rest, "ib"))) ||
+    if ((rest.size > 0 && !sx_text_is_any_case(rest, "b") &&
+         !(prefix && sx_text_is_any_case(rest, "ib"))) ||
         !sx_text_to_scaled(text, SIZE_DIGITS, &thousandths) || thousandths < 0) {
         return false;
     }
@@ -117,7 +113,7 @@ static int take_zone(sx_cursor *in)
 {
     accept(in, " ");
     sx_text rest = {in->at, sx_cursor_left(in)};
-    if (is_word(rest, "z") || is_word(rest, "utc")) {
+    if (sx_text_is_any_case(rest, "z") || sx_text_is_any_case(rest, "utc")) {
         in->at = in->end;
     }
     if (!accept(in, "+-")) {

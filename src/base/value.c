@@ -198,3 +198,13 @@ sx_value sx_value_find(sx_value record, sx_text name)
     }
     return (sx_value){0};
 }
+
+sx_value sx_record_without_nulls(sx_member *members, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        members[kept] = members[i];
+        kept += members[i].value.type != SX_NULL;
+    }
+    return sx_record_of(members, kept);
+}

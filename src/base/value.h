@@ -140,6 +140,8 @@ void sx_value_print(sx_buf *out, sx_value value);
 int sx_value_compare(sx_value a, sx_value b);
 /* A record's member of that name, or else what "a.b.c" leads to in nested records; or null. */
 sx_value sx_value_find(sx_value record, sx_text name);
+/* A record of the members that are not null, which it moves to the front. */
+sx_value sx_record_without_nulls(sx_member *members, size_t count);
 
 /* A deep copy that lives in the arena. False when memory runs out. */
 SX_NODISCARD bool sx_value_copy(sx_arena *arena, sx_value value, sx_value *out);

@@ -44,6 +44,8 @@ bool sx_vec_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define SX_VEC_FREE(vec) (free((vec)->items), memset((vec), 0, sizeof *(vec)))
+/* On a vector variable, whose first member is `items`: frees it when it leaves scope. */
+#define SX_AUTO_VEC SX_AUTO_FREE
 
 typedef SX_VEC(const char *) sx_strings;
 

@@ -24,7 +24,7 @@ static sx_status write_svg(cli *run, sx_output *out, sx_error *err)
     SX_AUTO_BUF sx_buf title = {0};
     SX_VEC_EACH(part, &run->store->parts) {
         if (!part->extra) {
-            sx_buf_printf(&title, "%s%s", title.size > 0 ? ", " : "", part->name);
+            sx_buf_list(&title, part->name);
         }
     }
     return sx_flame_svg(run->store, &run->options.query, sx_buf_string(&title), &out->text, err);

@@ -58,11 +58,7 @@ static void warn(const cli *run)
     sx_notes all = {0};
     sx_notes_merge(&all, &run->notes);
     if (run->store) {
-        SX_VEC_EACH(note, &run->store->notes) {
-            if (sx_notes_count(&run->notes, note->name) == 0) {
-                sx_notes_merge(&all, &(sx_notes){note, 1, 1});
-            }
-        }
+        sx_notes_merge_new(&all, &run->store->notes);
     }
     console_warn(&all);
     sx_notes_free(&all);

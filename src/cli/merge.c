@@ -24,9 +24,7 @@ sx_request cli_request_for(const cli *run, const char **source)
 
 sx_text cli_merge_name(sx_text path)
 {
-    while (path.size > 1 && path.data[path.size - 1] == '/') {
-        path.size--;
-    }
+    path = sx_path_trim(path);
     return sx_text_starts(path, "./") ? (sx_text){path.data + 2, path.size - 2} : path;
 }
 

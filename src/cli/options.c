@@ -346,21 +346,10 @@ sx_status cli_options_parse(int argc, char **argv, cli_options *out, sx_error *e
     return SX_OK;
 }
 
-static bool has_word(const char *words, const char *wanted)
-{
-    sx_text rest = sx_text_of(words ? words : "");
-    for (sx_text word; sx_text_next(&rest, ' ', &word);) {
-        if (sx_text_is(word, wanted)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool cli_command_takes(const cli_command *command, const cli_option *option)
 {
     return option->reach == CLI_ALWAYS || (option->reach == CLI_READING && command->reads_traces) ||
-           has_word(command->options, option->name) ||
+           sx_text_lists(command->options, ' ', option->name) ||
            (command->formats && option->field == FIELD(format));
 }
 
@@ -372,7 +361,7 @@ sx_status cli_options_check(const cli_options *options, const cli_command *comma
                            cli_option_table[i].name);
         }
     }
-    if (options->format && !has_word(command->formats, options->format)) {
+    if (options->format && !sx_text_lists(command->formats, ' ', options->format)) {
         return sx_fail(err, SX_EINVAL, "--format: '%s' is not one of: %s", options->format,
                        command->formats);
     }

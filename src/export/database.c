@@ -34,9 +34,7 @@ static sx_status export_through(const sx_export *what, const char *folder, sx_ou
 
 sx_status sx_export_sqlite(const sx_export *what, sx_output *out, sx_error *err)
 {
-    sx_cache_hold draft;
+    SX_AUTO_HOLD sx_cache_hold draft = {0};
     SX_TRY(sx_cache_take_temporary(what->store->resources.scratch, &draft, err));
-    sx_status status = export_through(what, draft.folder, out, err);
-    sx_cache_release(&draft);
-    return status;
+    return export_through(what, draft.folder, out, err);
 }

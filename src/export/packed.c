@@ -20,18 +20,19 @@ static sx_status place_part(const sx_part *part, sx_range window, const char *st
     return sx_store_folder_place(store, digest, out, err);
 }
 
-static sx_status copy_parts(const sx_export *what, const char *store, sx_arena *arena,
-                            sx_part_places *places, sx_error *err)
+static sx_status copy_parts(const sx_export *what, const char *store, sx_error *err)
 {
+    SX_AUTO_ARENA sx_arena arena = {0};
+    SX_AUTO_VEC sx_part_places places = {0};
     SX_VEC_EACH(part, &what->store->parts) {
         sx_path folder;
         SX_TRY(place_part(part, what->range, store, &folder, err));
         SX_TRY(sx_path_is_folder(folder.text) ? SX_OK
                                               : sx_window_copy(what, part, folder.text, err));
-        sx_part_place place = {sx_arena_string(arena, folder.text), part->offset_ns};
-        SX_ALLOC(place.folder && SX_VEC_PUSH(places, place));
+        sx_part_place place = {sx_arena_string(&arena, folder.text), part->offset_ns};
+        SX_ALLOC(place.folder && SX_VEC_PUSH(&places, place));
     }
-    return sx_store_folder_write(store, places, err);
+    return sx_store_folder_write(store, &places, err);
 }
 
 static sx_status put_bytes(void *user, sx_text bytes, sx_error *err)
@@ -47,19 +48,13 @@ static sx_status pack_through(const sx_export *what, const char *folder, sx_outp
     sx_path store;
     SX_TRY(sx_path_join(&store, folder, "store", err));
     SX_TRY(sx_folder_create(store.text, err));
-    SX_AUTO_ARENA sx_arena arena = {0};
-    sx_part_places places = {0};
-    sx_status status = copy_parts(what, store.text, &arena, &places, err);
-    SX_VEC_FREE(&places);
-    SX_TRY(status);
+    SX_TRY(copy_parts(what, store.text, err));
     return sx_archive_pack(store.text, &what->store->resources, put_bytes, out, err);
 }
 
 sx_status sx_export_store(const sx_export *what, sx_output *out, sx_error *err)
 {
-    sx_cache_hold draft;
+    SX_AUTO_HOLD sx_cache_hold draft = {0};
     SX_TRY(sx_cache_take_temporary(what->store->resources.scratch, &draft, err));
-    sx_status status = pack_through(what, draft.folder, out, err);
-    sx_cache_release(&draft);
-    return status;
+    return pack_through(what, draft.folder, out, err);
 }

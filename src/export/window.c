@@ -233,18 +233,17 @@ static sx_status copy_history(copying *self, sx_error *err)
 
 static sx_status copy_events(copying *self, const char *folder, sx_error *err)
 {
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(self->part.folder, &self->arena, &names, err);
-    for (size_t i = 0; i < names.count && status == SX_OK; i++) {
-        if (sx_text_starts(sx_text_of(names.items[i]), "events-")) {
-            const char *from =
-                sx_arena_printf(&self->arena, "%s/%s", self->part.folder, names.items[i]);
-            const char *to = sx_arena_printf(&self->arena, "%s/%s", folder, names.items[i]);
-            status = from && to ? sx_file_copy(from, to, err) : sx_fail_memory(err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(self->part.folder, &self->arena, &names, err));
+    SX_VEC_EACH(name, &names) {
+        if (sx_text_starts(sx_text_of(*name), "events-")) {
+            const char *from = sx_arena_printf(&self->arena, "%s/%s", self->part.folder, *name);
+            const char *to = sx_arena_printf(&self->arena, "%s/%s", folder, *name);
+            SX_ALLOC(from && to);
+            SX_TRY(sx_file_copy(from, to, err));
         }
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 static sx_status commit(copying *self, const char *folder, sx_error *err)

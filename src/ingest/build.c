@@ -66,12 +66,13 @@ static sx_status plan_copy(building *self, const sx_part *part, sx_part_place fr
     return SX_OK;
 }
 
-static sx_status copy_files(const char *from, const char *to, const sx_strings *names,
-                            sx_error *err)
+static sx_status copy_files(const char *from, const char *to, sx_arena *arena, sx_error *err)
 {
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(from, arena, &names, err));
     SX_TRY(sx_path_remove(to, err));
     SX_TRY(sx_folder_create(to, err));
-    SX_VEC_EACH(name, names) {
+    SX_VEC_EACH(name, &names) {
         sx_path source;
         sx_path copy;
         SX_TRY(sx_path_join(&source, from, *name, err));
@@ -88,21 +89,15 @@ static sx_status copy_part(building *self, const char *from, const char *to, sx_
     }
     const char *draft = sx_arena_printf(&self->arena, "%s.copy", to);
     SX_ALLOC(draft);
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(from, &self->arena, &names, err);
-    status = status == SX_OK ? copy_files(from, draft, &names, err) : status;
-    SX_VEC_FREE(&names);
-    SX_TRY(status);
+    SX_TRY(copy_files(from, draft, &self->arena, err));
     return rename(draft, to) == 0 ? SX_OK : sx_fail_errno(err, "%s", to);
 }
 
 /* A part that would be dropped may be all that is left of a trace. */
 static sx_status check_replaceable(building *self, sx_part_place old, sx_error *err)
 {
-    SX_VEC_EACH(place, &self->places) {
-        if (strcmp(sx_path_name(place->folder), sx_path_name(old.folder)) == 0) {
-            return SX_OK;
-        }
+    if (sx_part_places_find(&self->places, old.folder)) {
+        return SX_OK;
     }
     sx_part part;
     bool readable = sx_part_open(old, PROBE_MEMORY, &self->arena, &part, NULL) == SX_OK;

@@ -15,11 +15,6 @@ enum {
     MAX_LABEL = 1 << 12,
 };
 
-static int64_t to_ns(struct timespec time)
-{
-    return time.tv_sec * SX_SECOND_NS + time.tv_nsec;
-}
-
 /* Leaves hold->fd negative if the entry was removed while this waited for it. */
 static sx_status try_hold(sx_cache_hold *hold, const char *label, sx_error *err)
 {
@@ -105,8 +100,8 @@ void sx_cache_key_file(sx_buf *key, const char *path)
     sx_buf_blob(key, sx_text_of(real ? real : path));
     sx_buf_uint(key, file.st_ino);
     sx_buf_int(key, file.st_size);
-    sx_buf_int(key, to_ns(file.st_mtim));
-    sx_buf_int(key, to_ns(file.st_ctim));
+    sx_buf_int(key, sx_timespec_ns(file.st_mtim));
+    sx_buf_int(key, sx_timespec_ns(file.st_ctim));
 }
 
 /* Anything in the cache's folder that is not an entry is left alone. */
@@ -123,7 +118,7 @@ static sx_status list_entry(const char *cache, const char *key, sx_arena *arena,
         return SX_OK;
     }
     sx_cache_entry entry = {key, sx_arena_copy(arena, label.data, label.size),
-                            sx_path_size(folder.text), to_ns(file.st_mtim)};
+                            sx_path_size(folder.text), sx_timespec_ns(file.st_mtim)};
     SX_ALLOC(entry.label && SX_VEC_PUSH(out, entry));
     return SX_OK;
 }
@@ -137,14 +132,13 @@ static int newest_first(const void *left, const void *right)
 
 sx_status sx_cache_list(const char *cache, sx_arena *arena, sx_cache_entries *out, sx_error *err)
 {
-    sx_strings keys = {0};
-    sx_status status = sx_path_is_folder(cache) ? sx_folder_list(cache, arena, &keys, err) : SX_OK;
-    for (size_t i = 0; i < keys.count && status == SX_OK; i++) {
-        status = list_entry(cache, keys.items[i], arena, out, err);
+    SX_AUTO_VEC sx_strings keys = {0};
+    SX_TRY(sx_path_is_folder(cache) ? sx_folder_list(cache, arena, &keys, err) : SX_OK);
+    SX_VEC_EACH(key, &keys) {
+        SX_TRY(list_entry(cache, *key, arena, out, err));
     }
-    SX_VEC_FREE(&keys);
     SX_VEC_SORT(out, newest_first);
-    return status;
+    return SX_OK;
 }
 
 static sx_status remove_unless_held(const char *cache, const char *key, bool *removed,
@@ -169,20 +163,19 @@ static sx_status remove_unless_held(const char *cache, const char *key, bool *re
 sx_status sx_cache_trim(const char *cache, uint64_t limit, sx_error *err)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_cache_entries entries = {0};
-    sx_status status = sx_cache_list(cache, &arena, &entries, err);
+    SX_AUTO_VEC sx_cache_entries entries = {0};
+    SX_TRY(sx_cache_list(cache, &arena, &entries, err));
     uint64_t total = 0;
     SX_VEC_EACH(entry, &entries) {
         total += entry->bytes;
     }
-    for (size_t i = entries.count; i-- > 0 && status == SX_OK;) {
+    for (size_t i = entries.count; i-- > 0;) {
         const sx_cache_entry *entry = &entries.items[i];
         bool removed = false;
         if (total > limit || limit == 0 || strcmp(entry->label, temporary_label) == 0) {
-            status = remove_unless_held(cache, entry->key, &removed, err);
+            SX_TRY(remove_unless_held(cache, entry->key, &removed, err));
         }
         total -= removed ? entry->bytes : 0;
     }
-    SX_VEC_FREE(&entries);
-    return status;
+    return SX_OK;
 }

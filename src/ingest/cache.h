@@ -28,6 +28,8 @@ typedef struct sx_cache_hold {
 
 typedef SX_VEC(sx_cache_hold) sx_cache_holds;
 
+#define SX_AUTO_HOLD __attribute__((cleanup(sx_cache_release)))
+
 /* Makes the entry if need be, and marks it as used now. */
 sx_status sx_cache_take(const char *cache, const char *key, const char *label, sx_cache_hold *out,
                         sx_error *err);

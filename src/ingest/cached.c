@@ -43,22 +43,13 @@ sx_status sx_part_ensure(const sx_part_plan *plan, const char *folder, sx_error 
     }
 }
 
-static bool lists(const char *list, const char *name)
-{
-    for (sx_text rest = sx_text_of(list ? list : ""), each; sx_text_next(&rest, ',', &each);) {
-        if (sx_text_is(sx_text_trim(each), name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool has_used(const sx_store *store, const sx_rules *map)
 {
     SX_VEC_EACH(part, &store->parts) {
         for (size_t i = 0; i < part->trace_count; i++) {
             for (sx_capability each = 0; each < SX_CAPABILITY_COUNT; each++) {
-                if (lists(part->traces[i].abilities.given_by[each], sx_rules_name(map))) {
+                if (sx_text_lists(part->traces[i].abilities.given_by[each], ',',
+                                  sx_rules_name(map))) {
                     return true;
                 }
             }
@@ -120,7 +111,7 @@ static sx_status gather_part(void *user, const sx_group *group, const sx_analysi
     bool lasting = sx_layout_key(&plan, &key);
     SX_AUTO_BUF sx_buf label = {0};
     SX_VEC_EACH(planned, &group->traces) {
-        sx_buf_printf(&label, "%s%s", label.size > 0 ? ", " : "", planned->origin);
+        sx_buf_list(&label, planned->origin);
     }
     const char *entry;
     SX_TRY(sx_request_hold(request, lasting ? &key : NULL, sx_buf_string(&label), &self->holds,

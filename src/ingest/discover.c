@@ -61,7 +61,7 @@ void sx_cache_key_trace(sx_buf *key, const sx_trace *trace)
 static const char *known_formats(const sx_request *request, sx_buf *out)
 {
     SX_VEC_EACH(format, request->formats) {
-        sx_buf_printf(out, "%s%s", out->size > 0 ? ", " : "", (*format)->name);
+        sx_buf_list(out, (*format)->name);
     }
     return sx_buf_string(out);
 }
@@ -329,21 +329,18 @@ static sx_status search_folder(search *self, const char *path, int depth, sx_err
         return add_trace(self, format, &source, err);
     }
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(path, &arena, &names, err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(path, &arena, &names, err));
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    for (size_t i = 0; i < names.count && status == SX_OK; i++) {
-        const char *below = sx_arena_printf(&arena, "%s%s%s", path, slash, names.items[i]);
-        status = below ? sx_resources_check(&self->request->resources, err) : sx_fail_memory(err);
+    SX_VEC_EACH(name, &names) {
+        const char *below = sx_arena_printf(&arena, "%s%s%s", path, slash, *name);
+        SX_ALLOC(below);
+        SX_TRY(sx_resources_check(&self->request->resources, err));
         /* During a rotation LTTng keeps the last chunk in a hidden folder. */
-        bool hidden =
-            names.items[i][0] == '.' && !(below && self->request->live && sx_path_is_folder(below));
-        if (status == SX_OK && !hidden) {
-            status = search_entry(self, below, depth + 1, err);
-        }
+        bool hidden = **name == '.' && !(self->request->live && sx_path_is_folder(below));
+        SX_TRY(hidden ? SX_OK : search_entry(self, below, depth + 1, err));
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 static sx_status refuse_empty(const search *self, sx_error *err)

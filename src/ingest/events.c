@@ -195,10 +195,9 @@ sx_status sx_events_open(sx_experiment *experiment, const sx_event_query *query,
 static void report_progress(sx_events *self)
 {
     const sx_progress *progress = &self->experiment->request->progress;
-    if (!progress->report || sx_now_ns() - self->reported_ns < 50 * SX_MILLISECOND_NS) {
+    if (!progress->report || !sx_is_due(&self->reported_ns, 50 * SX_MILLISECOND_NS, sx_now_ns())) {
         return;
     }
-    self->reported_ns = sx_now_ns();
     uint64_t done = 0;
     for (size_t i = 0; i < self->placed.count; i++) {
         done += sx_reader_reached(self->reader, i).bytes;
@@ -252,9 +251,7 @@ void sx_events_close(sx_events *events)
         return;
     }
     sx_reader_close(events->reader);
-    if (events->engine) {
-        sx_engine_free(events->engine);
-    }
+    sx_engine_free(events->engine);
     sx_event_filter_free(events->filter);
     SX_VEC_EACH(trace, &events->kept) {
         sx_trace_close(*trace);

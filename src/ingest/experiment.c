@@ -1,30 +1,20 @@
+#include "base/file.h"
 #include "ingest/layout.h"
 
 #include <strings.h>
 #include <unistd.h>
 
-static sx_text without_slashes(const char *path)
-{
-    sx_text text = sx_text_of(path);
-    while (text.size > 1 && text.data[text.size - 1] == '/') {
-        text.size--;
-    }
-    return text;
-}
-
 /* Whether a user's choice means a trace: by its source, its path or its name. */
 static bool is_chosen(const char *choice, const char *source, const char *path, const char *name)
 {
-    sx_text pattern = without_slashes(choice);
-    sx_text whole = without_slashes(source);
-    const char *slash = memrchr(whole.data, '/', whole.size);
-    size_t folder = slash ? (size_t)(slash + 1 - whole.data) : 0;
+    sx_text pattern = sx_path_trim(sx_text_of(choice));
+    sx_text whole = sx_path_trim(sx_text_of(source));
     SX_AUTO_FREE char *real = realpath(choice, NULL);
     SX_AUTO_FREE char *real_path = realpath(path, NULL);
     bool below = real && real_path && sx_text_starts(sx_text_of(real_path), real) &&
                  strchr("/", real_path[strlen(real)]);
     return below || sx_text_glob(pattern, whole) ||
-           sx_text_glob(pattern, (sx_text){whole.data + folder, whole.size - folder}) ||
+           sx_text_glob(pattern, sx_text_last(whole, '/')) ||
            sx_text_glob(pattern, sx_text_of(path)) || sx_text_glob(pattern, sx_text_of(name));
 }
 
@@ -52,7 +42,7 @@ static sx_status check_choice(const sx_experiment *self, const char *choice, boo
         if (chooses_trace(choice, found)) {
             return SX_OK;
         }
-        sx_buf_printf(&names, "%s%s", names.size > 0 ? ", " : "", found->trace->name);
+        sx_buf_list(&names, found->trace->name);
     }
     SX_VEC_EACH(found, &self->findings.parts) {
         if (chooses_part(choice, found)) {
@@ -62,7 +52,7 @@ static sx_status check_choice(const sx_experiment *self, const char *choice, boo
                                         "add a map or an analysis",
                                         found->source);
         }
-        sx_buf_printf(&names, "%s%s", names.size > 0 ? ", " : "", found->part.name);
+        sx_buf_list(&names, found->part.name);
     }
     return sx_fail(err, SX_EINVAL, "no trace '%s' among %s", choice, sx_buf_string(&names));
 }

@@ -61,13 +61,12 @@ sx_status sx_map_set_load(sx_map_set *set, const sx_embedded_files *of_plugins, 
         return SX_OK;
     }
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(folder, &arena, &names, err);
-    for (size_t i = 0; i < names.count && status == SX_OK; i++) {
-        status = load_file(set, folder, names.items[i], err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(folder, &arena, &names, err));
+    SX_VEC_EACH(name, &names) {
+        SX_TRY(load_file(set, folder, *name, err));
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 static sx_status refuse(const sx_map_set *set, const char *name, sx_error *err)

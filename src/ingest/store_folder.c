@@ -60,26 +60,23 @@ sx_status sx_store_folder_open(const char *path, const sx_resources *resources, 
 {
     *out = NULL;
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_part_places places = {0};
-    sx_status status = sx_store_folder_read(path, &arena, &places, err);
-    status = status == SX_OK ? sx_store_open(&places, resources, false, out, err) : status;
-    SX_VEC_FREE(&places);
-    return status;
+    SX_AUTO_VEC sx_part_places places = {0};
+    SX_TRY(sx_store_folder_read(path, &arena, &places, err));
+    return sx_store_open(&places, resources, false, out, err);
 }
 
 /* Whether the folder holds nothing but what a writer leaves before its first list. */
 static sx_status check_unused(const char *path, sx_error *err)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(path, &arena, &names, err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(path, &arena, &names, err));
     SX_VEC_EACH(name, &names) {
         if (!sx_text_starts(sx_text_of(*name), list_name)) {
-            status = sx_fail(err, SX_EINVAL, "%s: holds other files, and is not a store", path);
+            return sx_fail(err, SX_EINVAL, "%s: holds other files, and is not a store", path);
         }
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 sx_status sx_store_folder_lock(const char *path, int *fd, sx_error *err)
@@ -122,30 +119,29 @@ sx_status sx_store_folder_write(const char *path, const sx_part_places *places, 
     return sx_file_sync(file.text, err);
 }
 
-static bool is_listed(const sx_part_places *places, const char *name)
+const sx_part_place *sx_part_places_find(const sx_part_places *places, const char *folder)
 {
     SX_VEC_EACH(place, places) {
-        if (strcmp(sx_path_name(place->folder), name) == 0) {
-            return true;
+        if (strcmp(sx_path_name(place->folder), sx_path_name(folder)) == 0) {
+            return place;
         }
     }
-    return false;
+    return NULL;
 }
 
 sx_status sx_store_folder_prune(const char *path, const sx_part_places *places, sx_error *err)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(path, &arena, &names, err);
-    for (size_t i = 0; i < names.count && status == SX_OK; i++) {
-        const char *name = names.items[i];
-        if (sx_text_starts(sx_text_of(name), part_prefix) && !is_listed(places, name)) {
-            const char *folder = sx_arena_printf(&arena, "%s/%s", path, name);
-            status = folder ? sx_path_remove(folder, err) : sx_fail_memory(err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(path, &arena, &names, err));
+    SX_VEC_EACH(name, &names) {
+        if (sx_text_starts(sx_text_of(*name), part_prefix) && !sx_part_places_find(places, *name)) {
+            const char *folder = sx_arena_printf(&arena, "%s/%s", path, *name);
+            SX_ALLOC(folder);
+            SX_TRY(sx_path_remove(folder, err));
         }
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 sx_status sx_store_folder_clear(const char *path, sx_error *err)

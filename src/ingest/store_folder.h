@@ -18,6 +18,8 @@ sx_status sx_store_folder_open(const char *path, const sx_resources *resources, 
 sx_status sx_store_folder_lock(const char *path, int *fd, sx_error *err);
 /* The folder of the part with that key. */
 sx_status sx_store_folder_place(const char *path, const char *key, sx_path *out, sx_error *err);
+/* The place whose folder has the same last name, or NULL. */
+const sx_part_place *sx_part_places_find(const sx_part_places *places, const char *folder);
 /* Durably replaces the list. The parts are folders that sx_store_folder_place named. */
 sx_status sx_store_folder_write(const char *path, const sx_part_places *places, sx_error *err);
 /* Removes the parts that are not among these. */

@@ -1,32 +1,15 @@
 /* Symbols as text: ADDRESS [SIZE] TYPE NAME on each line. */
 #include "symbols/table.h"
 
-#include <ctype.h>
-
 enum {
     CHUNK_BYTES = 64 << 10,
     MAX_LINE_BYTES = 1 << 20,
 };
 
-static sx_text take_word(sx_text *rest)
-{
-    size_t size = 0;
-    while (size < rest->size && !isblank((unsigned char)rest->data[size])) {
-        size++;
-    }
-    sx_text word = {rest->data, size};
-    *rest = sx_text_trim((sx_text){rest->data + size, rest->size - size});
-    return word;
-}
-
 static bool parse_address(sx_text word, uint64_t *out)
 {
     /* nm -A puts the file's name and a colon first. */
-    const char *colon = memrchr(word.data, ':', word.size);
-    if (colon) {
-        word = (sx_text){colon + 1, (size_t)(word.data + word.size - colon - 1)};
-    }
-    return sx_text_to_hex(word, out);
+    return sx_text_to_hex(sx_text_last(word, ':'), out);
 }
 
 static sx_symbol_rank rank_of(char type)
@@ -57,12 +40,12 @@ static bool read_line(sx_symbol_table *table, sx_text line)
     }
     uint64_t address;
     uint64_t size = 0;
-    if (!parse_address(take_word(&line), &address)) {
+    if (!parse_address(sx_text_take_word(&line), &address)) {
         return true;
     }
-    sx_text type = take_word(&line);
+    sx_text type = sx_text_take_word(&line);
     if (type.size > 1 && sx_text_to_hex(type, &size)) {
-        type = take_word(&line);
+        type = sx_text_take_word(&line);
     }
     sx_text name = {0};
     sx_text_next(&line, '\t', &name); /* A source line or a kernel module may follow. */

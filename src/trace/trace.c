@@ -6,10 +6,7 @@
 
 static sx_status describe(sx_trace *trace, sx_source *source, sx_error *err)
 {
-    sx_text path = sx_text_of(source->path);
-    while (path.size > 1 && path.data[path.size - 1] == '/') {
-        path.size--;
-    }
+    sx_text path = sx_path_trim(sx_text_of(source->path));
     SX_ALLOC(trace->path = sx_arena_copy(&trace->arena, path.data, path.size));
     trace->name = sx_path_name(trace->path);
     trace->live = source->live;

@@ -203,7 +203,7 @@ sx_status sx_look_details(sx_look *look, const sx_track *track, int64_t time_ns,
 {
     *box = (sx_box){0};
     finding self = {.look = look, .box = box};
-    look->range = (sx_range){time_ns, sx_time_add(time_ns, 1)};
+    look->range = sx_instant(time_ns);
     look->step_ns = 1;
     SX_TRY(sx_look_boxes(look, track, keep_box, &self, err));
     if (box->count == 0 || !look->graph->details) {

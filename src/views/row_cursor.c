@@ -152,10 +152,8 @@ void sx_row_cursor_close(sx_row_cursor *cursor)
     pthread_cond_signal(&cursor->changed);
     pthread_mutex_unlock(&cursor->lock);
     pthread_join(cursor->thread, NULL);
-    SX_VEC_EACH(note, &cursor->notes) {
-        if (cursor->callers_notes && sx_notes_count(cursor->callers_notes, note->name) == 0) {
-            sx_notes_merge(cursor->callers_notes, &(sx_notes){note, 1, 1});
-        }
+    if (cursor->callers_notes) {
+        sx_notes_merge_new(cursor->callers_notes, &cursor->notes);
     }
     destroy(cursor);
 }

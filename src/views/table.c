@@ -97,7 +97,7 @@ sx_status sx_columns_find(const sx_columns *columns, sx_text name, uint32_t *ind
             return SX_OK;
         }
         sx_nearest_offer(&nearest, candidate);
-        sx_buf_printf(&known, "%s%s", *index > 0 ? ", " : "", candidate);
+        sx_buf_list(&known, candidate);
     }
     sx_fail(err, SX_EINVAL, "no column '%.*s' among %s", SX_TEXT_ARG(name), sx_buf_string(&known));
     return sx_nearest_hint(&nearest, SX_EINVAL, err);

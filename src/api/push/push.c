@@ -120,7 +120,7 @@ static sx_status prepare(sx_push *self, const char *store, sx_error *err)
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     self->rings.serial = sx_now_ns();
-    self->rings.boot_ns = wall.tv_sec * SX_SECOND_NS + wall.tv_nsec - self->rings.serial;
+    self->rings.boot_ns = sx_timespec_ns(wall) - self->rings.serial;
     self->rings.own_time = options->flags & SX_PUSH_OWN_TIME;
     self->rings.pid = getpid();
     self->rings.accepting = true;

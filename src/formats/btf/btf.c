@@ -29,11 +29,6 @@ typedef struct reading {
     sx_btf_entities entities;
 } reading;
 
-static bool is_named(sx_text word, const char *name)
-{
-    return word.size == strlen(name) && strncasecmp(word.data, name, word.size) == 0;
-}
-
 static void forget(reading *self)
 {
     for (size_t i = 0; i < TABLE_COUNT; i++) {
@@ -66,7 +61,7 @@ static sx_status set_unit(reading *self, sx_text unit, sx_error *err)
         int shift;
     } units[] = {{"ps", -3}, {"ns", 0}, {"us", 3}, {"\u00b5s", 3}, {"ms", 6}, {"s", 9}};
     for (size_t i = 0; i < SX_COUNT(units); i++) {
-        if (is_named(unit, units[i].name)) {
+        if (sx_text_is_any_case(unit, units[i].name)) {
             self->shift = units[i].shift;
             return SX_OK;
         }
@@ -87,13 +82,16 @@ static sx_status read_parameter(reading *self, sx_text text, sx_error *err)
     sx_text key = take_while(&text, is_word_byte);
     text = sx_text_trim(text);
     if (key.size > 0) {
-        bool types = is_named(key, "typeTable") || is_named(key, "entityType");
-        self->open_table = types ? TYPES : is_named(key, "entityTable") ? ENTITIES : NO_TABLE;
+        bool types =
+            sx_text_is_any_case(key, "typeTable") || sx_text_is_any_case(key, "entityType");
+        self->open_table = types                                     ? TYPES
+                           : sx_text_is_any_case(key, "entityTable") ? ENTITIES
+                                                                     : NO_TABLE;
     }
-    return is_named(key, "timeScale")       ? set_unit(self, text, err)
-           : is_named(key, "typeMapping")   ? add_name(self, TYPES, text, err)
-           : is_named(key, "entityMapping") ? add_name(self, ENTITIES, text, err)
-                                            : SX_OK;
+    return sx_text_is_any_case(key, "timeScale")       ? set_unit(self, text, err)
+           : sx_text_is_any_case(key, "typeMapping")   ? add_name(self, TYPES, text, err)
+           : sx_text_is_any_case(key, "entityMapping") ? add_name(self, ENTITIES, text, err)
+                                                       : SX_OK;
 }
 
 static sx_text unquote(sx_text text)
@@ -160,7 +158,8 @@ static sx_text recase(sx_text text, int (*change)(int), char *to)
 /* Gives "TYPE:event" in one spelling, which the row then points into. */
 static sx_text name_row(sx_btf_row *row, char name[2 * LONGEST_WORD + 1])
 {
-    row->type.size = is_named(row->type, "ISR") ? 1 : SX_MIN(row->type.size, (size_t)LONGEST_WORD);
+    row->type.size =
+        sx_text_is_any_case(row->type, "ISR") ? 1 : SX_MIN(row->type.size, (size_t)LONGEST_WORD);
     row->type = recase(row->type, toupper, name);
     name[row->type.size] = ':';
     row->event = recase(row->event, tolower, name + row->type.size + 1);
@@ -173,17 +172,6 @@ static sx_value number_or_text(sx_text text)
     return sx_text_to_int(text, &number) ? sx_int(number)
            : text.size > 0               ? sx_textual(text)
                                          : (sx_value){0};
-}
-
-/* Keeps those that are not null. */
-static sx_value record_of(sx_member *members, size_t count)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        members[kept] = members[i];
-        kept += members[i].value.type != SX_NULL;
-    }
-    return sx_record_of(members, kept);
 }
 
 static sx_status emit_row(sx_emitter *emitter, sx_btf_row *row, int64_t time_ns, sx_error *err)
@@ -210,11 +198,12 @@ static sx_status emit_row(sx_emitter *emitter, sx_btf_row *row, int64_t time_ns,
         {SX_LITERAL("target_instance"), number_or_text(row->target_instance)},
         {SX_LITERAL("note"), number_or_text(row->note)},
     };
-    sx_emit(emitter, &(sx_text_event){.name = name,
-                                      .time_ns = time_ns,
-                                      .cpu = subject.cpu,
-                                      .context = record_of(context, SX_COUNT(context)),
-                                      .payload = record_of(payload, SX_COUNT(payload))});
+    sx_emit(emitter,
+            &(sx_text_event){.name = name,
+                             .time_ns = time_ns,
+                             .cpu = subject.cpu,
+                             .context = sx_record_without_nulls(context, SX_COUNT(context)),
+                             .payload = sx_record_without_nulls(payload, SX_COUNT(payload))});
     return SX_OK;
 }
 
@@ -271,8 +260,8 @@ static int detect(const sx_source *source)
         line = sx_text_trim(line);
         if (take_hash(&line)) {
             sx_text key = take_while(&line, is_word_byte);
-            if (is_named(key, "timeScale") || is_named(key, "entityTable") ||
-                is_named(key, "entityMapping")) {
+            if (sx_text_is_any_case(key, "timeScale") || sx_text_is_any_case(key, "entityTable") ||
+                sx_text_is_any_case(key, "entityMapping")) {
                 return 70;
             }
         } else if (read_row(line, 0, &row, &time_ns) &&

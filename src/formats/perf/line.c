@@ -1,19 +1,10 @@
 #include "formats/perf/line.h"
+#include "base/scan.h"
 
 enum {
     MOST_WORDS_BEFORE_TIME = 16, /* A comm has at most 15 bytes, and so 8 words. */
     NANOSECOND_DIGITS = 9,
 };
-
-static bool is_blank(char byte)
-{
-    return byte == ' ' || byte == '\t';
-}
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 static bool is_hexadecimal(sx_text text)
 {
@@ -26,17 +17,7 @@ static sx_text between(const char *start, const char *end)
     return (sx_text){start, (size_t)(end - start)};
 }
 
-/* Each of these two takes a word off a trimmed text, and leaves that trimmed. */
-static sx_text take_first(sx_text *text)
-{
-    sx_text word = {text->data, 0};
-    while (word.size < text->size && !is_blank(word.data[word.size])) {
-        word.size++;
-    }
-    *text = sx_text_trim((sx_text){text->data + word.size, text->size - word.size});
-    return word;
-}
-
+/* As sx_text_take_word, off the end. */
 static sx_text take_last(sx_text *text)
 {
     size_t start = text->size;
@@ -93,9 +74,9 @@ static bool read_task(sx_text text, sx_perf_header *out)
 static void read_event(sx_text text, sx_perf_header *out)
 {
     sx_text after = text;
-    sx_text word = take_first(&after);
+    sx_text word = sx_text_take_word(&after);
     sx_text ahead = after;
-    sx_text next = take_first(&ahead);
+    sx_text next = sx_text_take_word(&ahead);
     /* Before a symbol, a number is an address that happens to have no letter. */
     if (integer(word).type != SX_NULL &&
         (next.size == 0 || ends_with(next, ':') || is_hexadecimal(next))) {
@@ -116,7 +97,7 @@ bool sx_perf_read_header(sx_text line, sx_perf_header *out)
     line = sx_text_trim(line);
     sx_text rest = line;
     for (int i = 0; i <= MOST_WORDS_BEFORE_TIME && rest.size > 0; i++) {
-        sx_text word = take_first(&rest);
+        sx_text word = sx_text_take_word(&rest);
         int64_t time_ns;
         if (read_time(word, &time_ns)) {
             *out = (sx_perf_header){.time_ns = time_ns};
@@ -140,9 +121,8 @@ static sx_text take_module(sx_text *text)
                 break;
             }
             sx_text path = between(text->data + at + 1, text->data + text->size - 1);
-            const char *slash = memrchr(path.data, '/', path.size);
             *text = sx_text_trim((sx_text){text->data, at});
-            return slash ? between(slash + 1, path.data + path.size) : path;
+            return sx_text_last(path, '/');
         }
     }
     return SX_LITERAL("");
@@ -156,7 +136,7 @@ static sx_text known(sx_text name)
 bool sx_perf_read_frame(sx_text line, sx_perf_frame *out)
 {
     line = sx_text_trim(line);
-    if (!is_hexadecimal(take_first(&line))) {
+    if (!is_hexadecimal(sx_text_take_word(&line))) {
         return false;
     }
     out->module = known(take_module(&line));
@@ -172,15 +152,8 @@ bool sx_perf_read_frame(sx_text line, sx_perf_frame *out)
 /* The length of NAME in a word that starts with NAME=, or 0. */
 static size_t name_size(sx_text word)
 {
-    size_t size = 0;
-    for (; size < word.size; size++) {
-        char letter = (char)(word.data[size] | 0x20);
-        if ((letter < 'a' || letter > 'z') && word.data[size] != '_' &&
-            (size == 0 || !is_digit(word.data[size]))) {
-            break;
-        }
-    }
-    return size < word.size && word.data[size] == '=' ? size : 0;
+    sx_text name = take_while(&word, is_word_byte);
+    return !is_digit(peek(name)) && peek(word) == '=' ? name.size : 0;
 }
 
 bool sx_perf_next_field(sx_text *rest, sx_member *out)
@@ -190,13 +163,13 @@ bool sx_perf_next_field(sx_text *rest, sx_member *out)
         if (rest->size == 0) {
             return false;
         }
-        word = take_first(rest);
+        word = sx_text_take_word(rest);
     } while (name_size(word) == 0);
     out->name = (sx_text){word.data, name_size(word)};
     sx_text value = between(word.data + out->name.size + 1, word.data + word.size);
     /* Words that follow belong to a comm or a path, but a unit does not: "runtime=5 [ns]". */
     for (sx_text ahead = *rest; ahead.size > 0; *rest = ahead) {
-        word = take_first(&ahead);
+        word = sx_text_take_word(&ahead);
         if (name_size(word) > 0 || sx_text_is(word, "==>") || *word.data == '[') {
             break;
         }

@@ -93,24 +93,18 @@ static void emit_event(sx_emitter *emitter, sample *self)
     size_t field_count = read_rest(emitter, self, fields);
     sx_value stack =
         self->frames.count > 0 ? sx_list(self->frames.items, self->frames.count) : (sx_value){0};
-    const sx_member known[] = {
+    sx_member context[] = {
         {sx_text_of("comm"), sx_textual(header->comm)},
         {sx_text_of("pid"), header->pid},
         {sx_text_of("tid"), header->tid},
         {sx_text_of("period"), header->period},
         {sx_text_of("stack"), stack},
     };
-    sx_member context[SX_COUNT(known)];
-    size_t context_count = 0;
-    for (size_t i = 0; i < SX_COUNT(known); i++) {
-        context[context_count] = known[i];
-        context_count += known[i].value.type != SX_NULL;
-    }
     sx_emit(emitter, &(sx_text_event){
                          .name = header->event.size > 0 ? header->event : SX_LITERAL("sample"),
                          .time_ns = header->time_ns,
                          .cpu = cpu,
-                         .context = sx_record_of(context, context_count),
+                         .context = sx_record_without_nulls(context, SX_COUNT(context)),
                          .payload = sx_record_of(fields, field_count),
                      });
 }

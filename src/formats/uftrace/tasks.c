@@ -62,12 +62,6 @@ static sx_text path_after(sx_text line, const char *key)
                : SX_LITERAL("");
 }
 
-static sx_text base_name(sx_text path)
-{
-    const char *slash = memrchr(path.data, '/', path.size);
-    return slash ? after(path, (size_t)(slash + 1 - path.data)) : path;
-}
-
 static sx_value text_or_null(sx_text text)
 {
     return text.size > 0 ? sx_textual(text) : (sx_value){0};
@@ -107,7 +101,7 @@ static void find_symbols(const sx_uftrace_recording *recording, const module *wa
 {
     char bytes[SYMBOLS_EDGE_BYTES];
     sx_buf_printf(path, "%s/%.*s.sym", recording->trace->path,
-                  SX_TEXT_ARG(base_name(wanted->path)));
+                  SX_TEXT_ARG(sx_text_last(wanted->path, '/')));
     sx_text head = read_edge(sx_buf_string(path), false, bytes);
     sx_text its_path = find_after(head, "# path name:");
     sx_text its_id = find_after(head, "# build-id:");
@@ -233,7 +227,7 @@ static sx_status read_session(sx_uftrace_recording *recording, sx_text line,
     }
     event->tid = event->pid;
     event->fields[0] = sx_textual(path);
-    event->fields[1] = sx_textual(base_name(path));
+    event->fields[1] = sx_textual(sx_text_last(path, '/'));
     SX_TRY(add_event(recording, event, err));
     return read_map(recording, event, sid, err);
 }

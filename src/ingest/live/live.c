@@ -202,21 +202,11 @@ sx_status sx_live_checkpoint(sx_live *live, sx_error *err)
     return SX_OK;
 }
 
-static const sx_part_place *find_place(const sx_live *self, const char *folder)
-{
-    SX_VEC_EACH(place, &self->places) {
-        if (strcmp(sx_path_name(place->folder), sx_path_name(folder)) == 0) {
-            return place;
-        }
-    }
-    return NULL;
-}
-
 /* The store lists a part only once that has a checkpoint, so it always opens. */
 static sx_status open_part(sx_live *self, live_part *part, sx_planned_trace *planned, sx_error *err)
 {
     const sx_request *request = self->request;
-    const sx_part_place *listed = find_place(self, part->folder);
+    const sx_part_place *listed = sx_part_places_find(&self->places, part->folder);
     part->offset_ns = listed ? listed->offset_ns : planned->offset_ns;
     planned->offset_ns = sx_time_sub(planned->offset_ns, part->offset_ns);
     size_t shares = SX_MAX(self->sources.count, self->parts.count);
@@ -231,8 +221,8 @@ static sx_status open_part(sx_live *self, live_part *part, sx_planned_trace *pla
         .resources = request->resources,
     };
     part->plan.resources.memory /= shares;
-    part->plan.resources.cancel =
-        NULL; /* Stopping is no failure here, and it is done in good order. */
+    /* Stopping is no failure here, and it is done in good order. */
+    part->plan.resources.cancel = NULL;
     SX_TRY(sx_pipeline_open(&part->plan, part->folder, &part->pipeline, err));
     part->unpublished = true;
     if (listed) {

@@ -46,11 +46,8 @@ static sx_status poll_folder(path_source *self, sx_live *live, sx_error *err)
     sx_status status = sx_discover(sx_live_request(live), self->origin, &self->findings, err);
     SX_TRY(status == SX_ENOTFOUND || status == SX_ECANCELLED ? SX_OK : status);
     self->next_search_ns = now_ns + SX_MAX(search_ns, (sx_now_ns() - now_ns) * SEARCH_PACING);
-    sx_notes *notes = sx_live_notes(live);
-    SX_VEC_EACH(note, &self->findings.notes) {
-        if (notes && sx_notes_count(notes, note->name) == 0) {
-            sx_notes_merge(notes, &(sx_notes){note, 1, 1});
-        }
+    if (sx_live_notes(live)) {
+        sx_notes_merge_new(sx_live_notes(live), &self->findings.notes);
     }
     while (self->added < self->findings.traces.count) {
         sx_trace *trace = self->findings.traces.items[self->added++].trace;

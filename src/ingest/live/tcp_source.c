@@ -123,7 +123,7 @@ static sx_status add_trace(tcp_source *self, sx_live *live, sx_trace *trace, con
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     const char *origin = sx_arena_printf(&trace->arena, "tcp://%s#%" PRId64, self->address.text,
-                                         now.tv_sec * SX_SECOND_NS + now.tv_nsec);
+                                         sx_timespec_ns(now));
     SX_ALLOC(origin);
     trace->path = trace->name = peer;
     trace->host = NULL;

@@ -132,7 +132,7 @@ sx_status sx_flame_levels(const sx_query *query, const char *const *names,
         SX_AUTO_BUF sx_buf known = {0};
         int place = 0;
         for (; names[place] && strcmp(names[place], query->by.items[i]) != 0; place++) {
-            sx_buf_printf(&known, "%s%s", place > 0 ? ", " : "", names[place]);
+            sx_buf_list(&known, names[place]);
         }
         if (!names[place]) {
             return sx_fail(err, SX_EINVAL, "'%s' is not a level of this weight: they are %s",

@@ -156,7 +156,7 @@ sx_status sx_calls_sources_check(const sx_calls_sources *sources, const sx_strin
         SX_AUTO_BUF sx_buf known = {0};
         sx_nearest nearest = {.wrong = sx_text_of(*wanted)};
         SX_VEC_EACH(level, &sources->levels) {
-            sx_buf_printf(&known, "%s%s", known.size > 0 ? ", " : "", *level);
+            sx_buf_list(&known, *level);
             sx_nearest_offer(&nearest, *level);
         }
         sx_fail(err, SX_EINVAL, "the calls have no level '%s' (they have: %s)", *wanted,

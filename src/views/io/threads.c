@@ -22,8 +22,7 @@ typedef struct owner {
 
 static sx_status put_row(const owner *self, int64_t until_ns, sx_error *err)
 {
-    sx_range range = {SX_MAX(self->since_ns, self->listing->query->range.start),
-                      SX_MIN(until_ns, self->listing->query->range.end)};
+    sx_range range = sx_range_within(self->listing->query->range, self->since_ns, until_ns);
     int64_t bytes[2] = {0};
     if (range.start < range.end) {
         SX_TRY(sx_io_sum_bytes(self->history, self->bytes, range, bytes, err));

@@ -23,7 +23,7 @@ static sx_status add_cpus(const sx_graph *graph, const sx_store *store, uint32_t
 {
     const chart *config = graph->config;
     SX_AUTO_READING sx_reading reading = {.history = store->parts.items[part].history};
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
     SX_TRY(sx_reading_cpus(&reading, config->aspect, &cpus, err));
     SX_VEC_EACH(cpu, &cpus) {
         char label[32];
@@ -69,7 +69,7 @@ static sx_status sample_all_cpus(sx_history *history, const int64_t *times, size
                                  size_t *cpu_count, sx_error *err)
 {
     SX_AUTO_READING sx_reading reading = {.history = history};
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
     SX_TRY(sx_reading_cpus(&reading, NULL, &cpus, err));
     *cpu_count = SX_MAX(cpus.count, 1);
     SX_TRY(sx_reading_cpus(&reading, SX_CPU_THREAD, &cpus, err));

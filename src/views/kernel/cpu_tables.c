@@ -39,7 +39,7 @@ static sx_status add_source(merge *self, sx_attr attr, source from, sx_error *er
 
 static sx_status add_aspect(sx_listing *listing, merge *self, const char *aspect, sx_error *err)
 {
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
     SX_TRY(sx_reading_cpus(&listing->reading, aspect, &cpus, err));
     SX_VEC_EACH(cpu, &cpus) {
         SX_TRY(add_source(self, cpu->attr, (source){.cpu = cpu->number}, err));
@@ -159,8 +159,8 @@ static sx_status put_interrupt(sx_listing *listing, const source *from, const sx
 static sx_status list_interrupts(sx_listing *listing, sx_error *err)
 {
     AUTO_MERGE merge all = {0};
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
-    SX_AUTO_NUMBERED sx_numbered_attrs lines = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs lines = {0};
     SX_TRY(sx_reading_cpus(&listing->reading, SX_CPU_HANDLER, &cpus, err));
     SX_VEC_EACH(cpu, &cpus) {
         for (sx_irq_kind kind = 0; kind < SX_NO_IRQ_KIND; kind++) {

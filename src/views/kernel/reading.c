@@ -176,11 +176,6 @@ sx_status sx_reading_threads(sx_reading *reading, const sx_family *family, int64
     return sx_history_sweep(reading->history, root, range, visit_with_tid, &walk, err);
 }
 
-void sx_numbered_attrs_free(sx_numbered_attrs *attrs)
-{
-    SX_VEC_FREE(attrs);
-}
-
 static sx_status add_numbered(void *user, sx_attr child, sx_text name, sx_error *err)
 {
     sx_numbered_attrs *out = user;
@@ -194,8 +189,9 @@ static int by_number(const void *a, const void *b)
     return SX_ORDER(((const sx_numbered_attr *)a)->number, ((const sx_numbered_attr *)b)->number);
 }
 
-sx_status sx_reading_numbered(sx_reading *reading, sx_attr parent, sx_numbered_attrs *out,
-                              sx_error *err)
+/* The children that are named by numbers, by rising number. */
+static sx_status list_numbered(sx_reading *reading, sx_attr parent, sx_numbered_attrs *out,
+                               sx_error *err)
 {
     out->count = 0;
     SX_TRY(sx_history_children(reading->history, parent, add_numbered, out, err));
@@ -208,7 +204,7 @@ sx_status sx_reading_cpus(sx_reading *reading, const char *aspect, sx_numbered_a
 {
     sx_attr root;
     SX_TRY(sx_history_family(reading->history, &sx_cpus_family, &root, err));
-    SX_TRY(sx_reading_numbered(reading, root, out, err));
+    SX_TRY(list_numbered(reading, root, out, err));
     size_t kept = 0;
     for (size_t i = 0; i < out->count; i++) {
         sx_numbered_attr cpu = out->items[i];
@@ -226,7 +222,7 @@ bool sx_store_has_aspect(const sx_store *store, const char *aspect)
 {
     SX_VEC_EACH(part, &store->parts) {
         SX_AUTO_READING sx_reading reading = {.history = part->history};
-        SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+        SX_AUTO_VEC sx_numbered_attrs cpus = {0};
         if (sx_reading_cpus(&reading, aspect, &cpus, NULL) != SX_OK || cpus.count > 0) {
             return true;
         }
@@ -241,7 +237,7 @@ sx_status sx_reading_interrupts(sx_reading *reading, int64_t cpu, sx_irq_kind ki
     SX_TRY(sx_reading_attr(reading, &sx_interrupts_family, cpu, &attr, err));
     SX_TRY(
         sx_history_find(reading->history, attr, sx_text_of(sx_irq_kind_words[kind]), &attr, err));
-    return sx_reading_numbered(reading, attr, out, err);
+    return list_numbered(reading, attr, out, err);
 }
 
 typedef struct busy_sum {

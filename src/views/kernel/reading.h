@@ -60,12 +60,6 @@ typedef struct sx_numbered_attr {
 
 typedef SX_VEC(sx_numbered_attr) sx_numbered_attrs;
 
-#define SX_AUTO_NUMBERED __attribute__((cleanup(sx_numbered_attrs_free)))
-
-void sx_numbered_attrs_free(sx_numbered_attrs *attrs);
-/* The children that are named by numbers, by rising number. */
-sx_status sx_reading_numbered(sx_reading *reading, sx_attr parent, sx_numbered_attrs *out,
-                              sx_error *err);
 /* One aspect of each CPU that has it; with NULL, the CPUs themselves. */
 sx_status sx_reading_cpus(sx_reading *reading, const char *aspect, sx_numbered_attrs *out,
                           sx_error *err);
@@ -90,16 +84,6 @@ typedef struct sx_wake_cause {
 
 sx_status sx_reading_wake(sx_reading *reading, const sx_record *wake, sx_wake_cause *out,
                           sx_error *err);
-
-static inline sx_range sx_instant(int64_t time_ns)
-{
-    return (sx_range){time_ns, sx_time_add(time_ns, 1)};
-}
-
-static inline sx_range sx_range_within(sx_range range, int64_t start, int64_t end)
-{
-    return (sx_range){SX_MAX(range.start, start), SX_MIN(range.end, end)};
-}
 
 static inline sx_value sx_cell_cpu(int64_t cpu)
 {

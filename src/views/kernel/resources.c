@@ -33,7 +33,7 @@ static sx_status keep_value(void *user, const sx_record *record, SX_UNUSED sx_er
 static sx_status add_interrupts(sx_reading *reading, sx_track track, sx_irq_kind kind,
                                 sx_tracks *tracks, sx_error *err)
 {
-    SX_AUTO_NUMBERED sx_numbered_attrs lines = {0};
+    SX_AUTO_VEC sx_numbered_attrs lines = {0};
     SX_AUTO_BUF sx_buf label = {0};
     SX_TRY(sx_reading_interrupts(reading, track.cpu, kind, &lines, err));
     SX_VEC_EACH(line, &lines) {
@@ -80,7 +80,7 @@ static sx_status add_tracks(SX_UNUSED const sx_graph *graph, const sx_store *sto
                             uint32_t root, sx_tracks *tracks, sx_error *err)
 {
     SX_AUTO_READING sx_reading reading = {.history = store->parts.items[part].history};
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
     SX_TRY(sx_reading_cpus(&reading, NULL, &cpus, err));
     SX_VEC_EACH(cpu, &cpus) {
         sx_track track = SX_TRACK(.parent = root, .part = part);

@@ -83,7 +83,7 @@ static sx_status add_share(usage *self, const share *part, sx_error *err)
 static sx_status add_cpus(usage *self, sx_error *err)
 {
     sx_reading *reading = &self->listing->reading;
-    SX_AUTO_NUMBERED sx_numbered_attrs cpus = {0};
+    SX_AUTO_VEC sx_numbered_attrs cpus = {0};
     SX_TRY(sx_reading_cpus(reading, NULL, &cpus, err));
     SX_VEC_EACH(cpu, &cpus) {
         share part = {.ids = {cpu->number}};
