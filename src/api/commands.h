@@ -1,6 +1,7 @@
 /* Commands that a server's clients may call, and subscribers to what happens to its traces. */
 #ifndef SX_API_COMMANDS_H
 #define SX_API_COMMANDS_H
+#include "api/schema.h"
 #include "ingest/experiment.h"
 
 /* An experiment as a command or a subscriber sees it. All of it is borrowed for the call. */
@@ -24,11 +25,7 @@ typedef struct sx_invocation {
 typedef struct sx_command {
     const char *name; /* Letters, digits and `._-`. */
     const char *summary;
-    /*
-     * A JSON Schema for its parameters, or NULL for any. Before a run, these keywords are checked:
-     * type, enum, minimum, maximum, items, properties, required and additionalProperties.
-     */
-    const char *schema;
+    const char *schema; /* For its parameters (api/schema.h), or NULL for any. */
     bool needs_experiment;
     bool lengthy; /* A call answers at once with a job, which the client polls and may cancel. */
     /* Called from any thread, several at once. SX_EINVAL blames the parameters. */
@@ -60,6 +57,9 @@ typedef struct sx_commands {
     sx_arena arena;
 } sx_commands;
 
+/* Whether it is made of letters, digits and `._-`. Accepts NULL. */
+bool sx_is_plain_name(const char *name);
+
 /* Copies the command and its texts. SX_EINVAL for a bad or taken name, or a schema that is bad. */
 sx_status sx_commands_add(sx_commands *commands, const sx_command *command, sx_error *err);
 sx_status sx_commands_subscribe(sx_commands *commands, sx_subscriber subscriber, sx_error *err);
@@ -71,8 +71,6 @@ sx_status sx_commands_find(const sx_commands *commands, const char *name,
 /* SX_EINVAL names the parameter that does not fit the schema, or the lack of an experiment. */
 sx_status sx_command_check(const sx_known_command *known, const sx_invocation *invocation,
                            sx_error *err);
-/* The same check for any parameters and schema. */
-sx_status sx_schema_check(sx_value parameters, sx_value schema, sx_error *err);
 /* Runs the handler. On success the reply is one JSON value; SX_ECORRUPT if it wrote other text. */
 sx_status sx_command_run(const sx_known_command *known, sx_invocation *invocation, sx_error *err);
 void sx_commands_signal(const sx_commands *commands, sx_signal signal, const sx_subject *subject);

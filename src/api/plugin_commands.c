@@ -60,20 +60,6 @@ static sx_status put_row(void *user, const sx_value *cells, sx_error *err)
     return self->visit(self->user, given, err);
 }
 
-static sx_status find_columns(reading *self, const sx_table *table, const sx_query *query,
-                              const char *const *names, sx_error *err)
-{
-    SX_TRY(sx_plugin_count_names(names, &self->count, err));
-    sx_columns columns = {0};
-    sx_status status = sx_table_columns(table, self->invocation->subject->store, query,
-                                        &self->values, &columns, err);
-    for (size_t i = 0; i < self->count && status == SX_OK; i++) {
-        status = sx_columns_find(&columns, sx_text_of(names[i]), &self->indexes[i], err);
-    }
-    SX_VEC_FREE(&columns);
-    return status;
-}
-
 sx_status sx_host_read_table(sx_plugin_call *call, const char *table, const char *const *columns,
                              const char *filter, sx_plugin_row_visitor visit, void *user,
                              sx_error *err)
@@ -89,10 +75,10 @@ sx_status sx_host_read_table(sx_plugin_call *call, const char *table, const char
     sx_query query = SX_QUERY_ALL;
     query.filter = filter;
     reading rows = {.invocation = self->invocation, .visit = visit, .user = user};
-    sx_status status = find_columns(&rows, found, &query, columns, err);
-    if (status == SX_OK) {
-        status = sx_table_run(found, subject->store, &query, &(sx_row_sink){put_row, &rows}, err);
-    }
+    SX_TRY(sx_plugin_count_names(columns, &rows.count, err));
+    SX_TRY(sx_table_locate(found, subject->store, &query, columns, rows.count, rows.indexes, err));
+    sx_status status =
+        sx_table_run(found, subject->store, &query, &(sx_row_sink){put_row, &rows}, err);
     sx_arena_free(&rows.values);
     return status;
 }

@@ -1,28 +1,22 @@
 /* The table of the host's functions, and what crosses between it and a plugin. */
+#include "api/options.h"
 #include "api/plugin_adapters.h"
 #include "base/json_write.h"
 
 sx_status sx_plugin_copy(const void *given, void *to, size_t size, const char *what, sx_error *err)
 {
-    size_t given_size = *(const size_t *)given;
-    if (given_size == 0) {
+    if (*(const size_t *)given == 0) {
         return sx_fail(err, SX_EFORMAT, "%s has no `size`", what);
     }
-    for (size_t at = size; at < given_size; at++) {
-        if (((const char *)given)[at] != 0) {
-            return sx_fail(err, SX_EFORMAT, "%s needs a later release than Sextant " SX_VERSION,
-                           what);
-        }
-    }
-    memcpy(to, given, SX_MIN(size, given_size));
-    return SX_OK;
+    return sx_sized_copy(given, to, size)
+               ? SX_OK
+               : sx_fail(err, SX_EFORMAT, "%s needs a later release than Sextant " SX_VERSION,
+                         what);
 }
 
 sx_status sx_plugin_check_name(const char *name, const char *what, sx_error *err)
 {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    return name && name[0] != '\0' && name[strspn(name, allowed)] == '\0'
+    return sx_is_plain_name(name)
                ? SX_OK
                : sx_fail(err, SX_EFORMAT, "%s needs a name of letters, digits and ._-", what);
 }

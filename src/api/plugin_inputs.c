@@ -1,4 +1,5 @@
 #include "api/plugin_inputs.h"
+#include "views/cells.h"
 
 /* A place is an index among a fact's arguments or an event's fields, or else one of these. */
 enum {
@@ -96,15 +97,10 @@ static void deliver(const listener *to, int64_t time_ns, const sx_value *values)
     sx_plugin_blame(self->name, status, &said, &self->run->error);
 }
 
-static sx_value cpu_value(int32_t cpu)
-{
-    return cpu == SX_NO_CPU ? (sx_value){0} : sx_int(cpu);
-}
-
 static void on_fact(void *user, const sx_fact *fact)
 {
     const listener *to = user;
-    const sx_value common[] = {sx_cell_id(fact->pid), sx_cell_id(fact->tid), cpu_value(fact->cpu),
+    const sx_value common[] = {sx_cell_id(fact->pid), sx_cell_id(fact->tid), sx_cell_cpu(fact->cpu),
                                fact->args};
     sx_value values[SX_PLUGIN_MAX_FIELDS];
     for (size_t i = 0; i < to->input->count; i++) {
@@ -127,7 +123,7 @@ static void on_event(void *user, const sx_event *event, const uint32_t *slots)
     sx_value values[SX_PLUGIN_MAX_FIELDS];
     for (size_t i = 0; i < input->count; i++) {
         values[i] = input->places[i] == PLACE_NAME  ? name
-                    : input->places[i] == PLACE_CPU ? cpu_value(event->cpu)
+                    : input->places[i] == PLACE_CPU ? sx_cell_cpu(event->cpu)
                                                     : event->values[slots[i]];
     }
     deliver(&bound->to, event->time_ns, values);

@@ -1,6 +1,6 @@
 /* The tables, time graphs and charts that show the results of a plugin's analysis. */
 #include "api/plugin_adapters.h"
-#include "views/intervals/intervals.h"
+#include "views/cells.h"
 #include "views/series.h"
 
 typedef struct view {

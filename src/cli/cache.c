@@ -22,32 +22,26 @@ static sx_status print_entries(cli *run, const sx_cache_entries *entries, sx_err
 {
     static const sx_column columns[] = {
         {"bytes", SX_UNIT_BYTES}, {"used", SX_UNIT_TEXT}, {"traces", SX_UNIT_TEXT}};
-    const char *format = run->options.format ? run->options.format : "text";
-    sx_printer *printer;
-    SX_TRY(sx_printer_create(format, columns, SX_COUNT(columns), &run->out, &printer, err));
+    SX_AUTO_PRINTER sx_printer *printer = NULL;
+    SX_TRY(
+        sx_printer_create(cli_format(run), columns, SX_COUNT(columns), &run->out, &printer, err));
     sx_row_sink sink = sx_printer_sink(printer);
-    sx_status status = SX_OK;
-    for (size_t i = 0; i < entries->count && status == SX_OK; i++) {
-        const sx_cache_entry *entry = &entries->items[i];
+    SX_VEC_EACH(entry, entries) {
         SX_AUTO_BUF sx_buf date = {0};
         sx_format_date(&date, entry->used_ns);
         sx_value used =
-            strcmp(format, "text") == 0 ? sx_textual(sx_buf_text(&date)) : sx_int(entry->used_ns);
+            cli_format_is(run, "text") ? sx_textual(sx_buf_text(&date)) : sx_int(entry->used_ns);
         const sx_value cells[] = {sx_uint(entry->bytes), used, sx_string(entry->label)};
-        status = sx_row_put(&sink, cells, err);
+        SX_TRY(sx_row_put(&sink, cells, err));
     }
-    if (status == SX_OK) {
-        status = sx_printer_finish(printer, err);
-    }
-    sx_printer_free(printer);
-    return status;
+    return sx_printer_finish(printer, err);
 }
 
 static sx_status list_cache(cli *run, usage *now, sx_error *err)
 {
     SX_TRY(measure(run, now, err));
     SX_TRY(print_entries(run, &now->entries, err));
-    if (!run->options.format || cli_format_is(run, "text")) {
+    if (cli_format_is(run, "text")) {
         cli_printf(run, "\n");
         sx_format_size(&run->out.text, now->bytes);
         cli_printf(run, " of at most ");

@@ -1,25 +1,32 @@
 #include "cli/cli.h"
 
 #include "cli/console.h"
+#include "cli/options.h"
 #include "views/printer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-sx_status cli_open(cli *run, size_t first, sx_error *err)
+sx_status cli_prepare_request(cli *run, size_t first, sx_error *err)
 {
     const sx_strings *words = &run->options.words;
     sx_request *request = &run->options.request;
-    if (words->count <= first) {
-        return sx_fail(err, SX_EINVAL, "name a trace: a file, a folder, a store, or -");
-    }
     for (size_t i = first; i < words->count; i++) {
         SX_ALLOC(SX_VEC_PUSH(&request->sources, words->items[i]));
     }
     sx_context_prepare(run->context, request);
     request->cache = run->options.no_cache ? NULL : request->cache;
-    request->progress = console_progress();
-    return sx_experiment_open(request, &run->experiment, err);
+    return SX_OK;
+}
+
+sx_status cli_open(cli *run, size_t first, sx_error *err)
+{
+    if (run->options.words.count <= first) {
+        return sx_fail(err, SX_EINVAL, "name a trace: a file, a folder, a store, or -");
+    }
+    SX_TRY(cli_prepare_request(run, first, err));
+    run->options.request.progress = console_progress();
+    return sx_experiment_open(&run->options.request, &run->experiment, err);
 }
 
 sx_status cli_open_store(cli *run, size_t first, sx_error *err)
@@ -54,9 +61,14 @@ sx_status cli_resolve_range(cli *run, int64_t start_ns, sx_error *err)
     return SX_OK;
 }
 
+const char *cli_format(const cli *run)
+{
+    return run->options.format ? run->options.format : "text";
+}
+
 bool cli_format_is(const cli *run, const char *format)
 {
-    return run->options.format && strcmp(run->options.format, format) == 0;
+    return strcmp(cli_format(run), format) == 0;
 }
 
 sx_status cli_print_table(cli *run, const sx_table *table, sx_error *err)
@@ -67,24 +79,13 @@ sx_status cli_print_table(cli *run, const sx_table *table, sx_error *err)
 sx_status cli_write_table(cli *run, const sx_table *table, const sx_query *query, sx_output *out,
                           sx_error *err)
 {
-    cli_options *options = &run->options;
-    sx_columns columns = {0};
-    sx_printer *printer = NULL;
-    sx_status status = sx_table_columns(table, run->store, query, &options->arena, &columns, err);
-    if (status == SX_OK) {
-        status = sx_printer_create(options->format ? options->format : "text", columns.items,
-                                   columns.count, out, &printer, err);
-    }
-    if (status == SX_OK) {
-        sx_row_sink sink = sx_printer_sink(printer);
-        status = sx_table_run(table, run->store, query, &sink, err);
-    }
-    if (status == SX_OK) {
-        status = sx_printer_finish(printer, err);
-    }
-    sx_printer_free(printer);
-    SX_VEC_FREE(&columns);
-    return status;
+    SX_AUTO_VEC sx_columns columns = {0};
+    SX_AUTO_PRINTER sx_printer *printer = NULL;
+    SX_TRY(sx_table_columns(table, run->store, query, &run->options.arena, &columns, err));
+    SX_TRY(sx_printer_create(cli_format(run), columns.items, columns.count, out, &printer, err));
+    sx_row_sink sink = sx_printer_sink(printer);
+    SX_TRY(sx_table_run(table, run->store, query, &sink, err));
+    return sx_printer_finish(printer, err);
 }
 
 void cli_printf(cli *run, const char *format, ...)
@@ -100,4 +101,16 @@ void cli_printf(cli *run, const char *format, ...)
     }
     sx_put_printable(&run->out.text, (sx_text){text, (size_t)size}, "\n");
     free(text);
+}
+
+void cli_free(cli *run)
+{
+    sx_store_free(run->store);
+    sx_store_free(run->baseline);
+    sx_experiment_close(run->experiment);
+    sx_context_free(run->context);
+    sx_notes_free(&run->notes);
+    sx_buf_free(&run->out.text);
+    cli_options_free(&run->options);
+    sx_arena_free(&run->arena);
 }

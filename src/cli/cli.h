@@ -10,6 +10,7 @@
 
 enum {
     CLI_USUAL_PORT = 8080,
+    CLI_EXIT_USAGE = 2,
 };
 
 typedef struct cli_time {
@@ -84,7 +85,11 @@ typedef struct cli_command {
 extern const cli_command *const cli_commands[];
 sx_status cli_find_command(const char *name, const cli_command **out, sx_error *err);
 
-/* Each opens the traces named by options.words, from word `first` on. */
+void cli_free(cli *run);
+
+/* Completes options.request, with options.words from word `first` on as its sources. */
+sx_status cli_prepare_request(cli *run, size_t first, sx_error *err);
+/* Each does that, and opens the traces. */
 sx_status cli_open(cli *run, size_t first, sx_error *err);
 sx_status cli_open_store(cli *run, size_t first, sx_error *err);
 
@@ -112,7 +117,8 @@ int64_t cli_resolve_time(cli_time time, int64_t start_ns, int64_t otherwise);
 /* Sets options.query.range from --from and --to. */
 sx_status cli_resolve_range(cli *run, int64_t start_ns, sx_error *err);
 
-/* Whether --format was given as that. */
+/* What --format was given as, or else "text". */
+const char *cli_format(const cli *run);
 bool cli_format_is(const cli *run, const char *format);
 /* Prints a table of the store as options.query and --format ask. */
 sx_status cli_print_table(cli *run, const sx_table *table, sx_error *err);

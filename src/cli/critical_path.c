@@ -44,8 +44,7 @@ static sx_status run_critical_path(cli *run, sx_error *err)
     }
     sx_table table = sx_critical_table(&subject);
     SX_TRY(cli_print_table(run, &table, err));
-    bool for_people = !options->format || cli_format_is(run, "text");
-    return for_people && !grouped ? print_summary(run, &subject, err) : SX_OK;
+    return cli_format_is(run, "text") && !grouped ? print_summary(run, &subject, err) : SX_OK;
 }
 
 const cli_command cli_critical_path_command = {

@@ -42,15 +42,13 @@ static sx_status pick_columns(const sx_table *table, const sx_store *store, cons
                               sx_error *err)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_columns all = {0};
-    sx_status status = sx_table_columns(table, store, query, &arena, &all, err);
-    for (size_t i = 0; i < MAX_COLUMNS && status == SX_OK; i++) {
-        status = sx_columns_find(&all, sx_text_of(ranking->columns[i]), &out->indexes[i], err);
-        picked[i] = (sx_column){ranking->columns[i],
-                                status == SX_OK ? all.items[out->indexes[i]].unit : SX_UNIT_TEXT};
+    SX_AUTO_VEC sx_columns all = {0};
+    SX_TRY(sx_table_columns(table, store, query, &arena, &all, err));
+    for (size_t i = 0; i < MAX_COLUMNS; i++) {
+        SX_TRY(sx_columns_find(&all, sx_text_of(ranking->columns[i]), &out->indexes[i], err));
+        picked[i] = (sx_column){ranking->columns[i], all.items[out->indexes[i]].unit};
     }
-    SX_VEC_FREE(&all);
-    return status;
+    return SX_OK;
 }
 
 static sx_status print_ranking(const sx_table *table, const sx_store *store,
@@ -64,15 +62,13 @@ static sx_status print_ranking(const sx_table *table, const sx_store *store,
     query.limit = BUSIEST;
     picking picker;
     sx_column columns[MAX_COLUMNS];
-    sx_printer *printer;
+    SX_AUTO_PRINTER sx_printer *printer = NULL;
     SX_TRY(pick_columns(table, store, &query, ranking, &picker, columns, err));
     SX_TRY(sx_printer_create("text", columns, MAX_COLUMNS, out, &printer, err));
     picker.sink = sx_printer_sink(printer);
     sx_buf_puts(&out->text, "Busiest in the last 5 s of the trace:\n");
-    sx_status status = sx_table_run(table, store, &query, &(sx_row_sink){pick, &picker}, err);
-    status = status == SX_OK ? sx_printer_finish(printer, err) : status;
-    sx_printer_free(printer);
-    return status;
+    SX_TRY(sx_table_run(table, store, &query, &(sx_row_sink){pick, &picker}, err));
+    return sx_printer_finish(printer, err);
 }
 
 static sx_status print_busiest(cli *run, sx_output *out, sx_error *err)
@@ -113,28 +109,20 @@ static void print_figures(const cli_dashboard *self, const sx_live_status *statu
     sx_buf_puts(out, " before the latest event\n");
 }
 
-static sx_status keep_text(void *user, sx_text text, SX_UNUSED sx_error *err)
-{
-    sx_buf_put(user, text.data, text.size);
-    return SX_OK;
-}
-
 void cli_dashboard_show(cli_dashboard *dashboard, cli *run, const sx_live_status *status)
 {
     int64_t now_ns = sx_now_ns();
     if (now_ns - dashboard->drawn_ns < SX_SECOND_NS) {
         return;
     }
-    SX_AUTO_BUF sx_buf panel = {0};
-    sx_output out = {.drain = keep_text, .user = &panel};
+    sx_output out = {0};
     sx_error failure;
     print_figures(dashboard, status, now_ns, &out.text);
     if (print_busiest(run, &out, &failure) != SX_OK) {
         sx_buf_printf(&out.text, "%s\n", failure.message);
     }
-    sx_buf_put(&panel, out.text.data, out.text.size);
+    dashboard->lines = console_redraw(dashboard->lines, sx_buf_text(&out.text));
     sx_buf_free(&out.text);
-    dashboard->lines = console_redraw(dashboard->lines, sx_buf_text(&panel));
     dashboard->drawn_ns = now_ns;
     dashboard->drawn = *status;
 }

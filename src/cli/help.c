@@ -94,7 +94,7 @@ void cli_print_help(cli *run, const cli_command *command)
 
 static sx_status run_help(cli *run, sx_error *err)
 {
-    if (run->options.format && !cli_format_is(run, "text")) {
+    if (!cli_format_is(run, "text")) {
         (cli_format_is(run, "man")    ? cli_print_man_page
          : cli_format_is(run, "bash") ? cli_print_bash_completion
                                       : cli_print_zsh_completion)(run);

@@ -79,12 +79,11 @@ static sx_status prepare(cli *run, sx_error *err)
                        "name a source and a store, as in: sextant live - -o run.store");
     }
     SX_VEC_EACH(word, &options->words) {
-        SX_ALLOC(SX_VEC_PUSH(&options->request.sources, *word));
         if (strcmp(*word, "-") != 0 && !strstr(*word, "://") && access(*word, F_OK) != 0) {
             console_say("waiting for %s", *word);
         }
     }
-    sx_context_prepare(run->context, &options->request);
+    SX_TRY(cli_prepare_request(run, 0, err));
     options->request.cache = NULL;
     options->request.live = true;
     return SX_OK;

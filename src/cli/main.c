@@ -5,10 +5,6 @@
 
 #include <unistd.h>
 
-enum {
-    EXIT_USAGE = 2,
-};
-
 static sx_status take_command(cli_options *options, const cli_command **command, sx_error *err)
 {
     sx_strings *words = &options->words;
@@ -83,7 +79,7 @@ static int report(const cli *run, sx_status status, const cli_command *command, 
         return EXIT_FAILURE;
     }
     console_say("see 'sextant help%s%s'", command ? " " : "", command ? command->name : "");
-    return EXIT_USAGE;
+    return CLI_EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
@@ -99,14 +95,7 @@ int main(int argc, char **argv)
         warn(&run);
     }
     int exit_status = report(&run, status, command, &err);
-    sx_store_free(run.store);
-    sx_store_free(run.baseline);
-    sx_experiment_close(run.experiment);
-    sx_context_free(run.context);
-    sx_notes_free(&run.notes);
-    sx_buf_free(&run.out.text);
-    cli_options_free(&run.options);
-    sx_arena_free(&run.arena);
+    cli_free(&run);
     /* A command that runs until it is told to stop has then succeeded. */
     console_finish(exit_status != EXIT_SUCCESS);
     return exit_status;

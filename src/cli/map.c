@@ -25,19 +25,14 @@ static sx_status list_maps(cli *run, const sx_map_set *maps, sx_error *err)
 {
     static const sx_column columns[] = {
         {"name", SX_UNIT_TEXT}, {"source", SX_UNIT_TEXT}, {"capabilities", SX_UNIT_TEXT}};
-    const char *format = run->options.format ? run->options.format : "text";
-    sx_printer *printer;
-    SX_TRY(sx_printer_create(format, columns, SX_COUNT(columns), &run->out, &printer, err));
+    SX_AUTO_PRINTER sx_printer *printer = NULL;
+    SX_TRY(
+        sx_printer_create(cli_format(run), columns, SX_COUNT(columns), &run->out, &printer, err));
     sx_row_sink sink = sx_printer_sink(printer);
-    sx_status status = SX_OK;
-    for (size_t i = 0; i < maps->count && status == SX_OK; i++) {
-        status = put_map(&sink, maps->items[i], err);
+    SX_VEC_EACH(map, maps) {
+        SX_TRY(put_map(&sink, *map, err));
     }
-    if (status == SX_OK) {
-        status = sx_printer_finish(printer, err);
-    }
-    sx_printer_free(printer);
-    return status;
+    return sx_printer_finish(printer, err);
 }
 
 static sx_status show_map(cli *run, const sx_map_set *maps, const char *name, sx_error *err)

@@ -1,13 +1,9 @@
 #include "cli/options.h"
 
-#include <getopt.h>
 #include <unistd.h>
 
 enum {
     MIN_MEMORY = 8 << 20,
-    /* getopt_long's code for a word that is no option, and ours for row 0 of the table. */
-    WORD_CODE = 1,
-    FIRST_CODE = 256,
 };
 
 static sx_status parse_switch(SX_UNUSED cli_options *options, void *field,
@@ -280,71 +276,8 @@ const cli_option cli_option_table[] = {
     {0},
 };
 
-_Static_assert(SX_COUNT(cli_option_table) <= 64, "cli_options.given has a bit for each option");
-
-/* The option that getopt_long's code and the argument that gave it stand for. */
-static sx_status identify(int code, const char *written, const cli_option **out, sx_error *err)
-{
-    bool is_long = sx_text_starts(sx_text_of(written), "--");
-    const char *name = written + (is_long ? 2 : 1);
-    sx_nearest nearest = {.wrong = {name, strcspn(name, "=")}};
-    /* By its whole name: an abbreviation would stop working when a later release adds an option. */
-    for (const cli_option *option = cli_option_table; option->name; option++) {
-        bool missing = code == ':';
-        if (is_long ? sx_text_is(nearest.wrong, option->name)
-                    : option->letter == (missing ? optopt : code)) {
-            *out = option;
-            return code == '?' ? sx_fail(err, SX_EINVAL, "--%s takes no value", option->name)
-                   : missing
-                       ? sx_fail(err, SX_EINVAL, "%s needs a value: %s", written, option->argument)
-                       : SX_OK;
-        }
-        sx_nearest_offer(&nearest, option->name);
-    }
-    return nearest.best ? sx_fail(err, SX_EINVAL, "unknown option '%s'; did you mean '--%s'?",
-                                  written, nearest.best)
-                        : sx_fail(err, SX_EINVAL, "unknown option '%s'", written);
-}
-
-static sx_status apply(cli_options *options, int code, const char *written, sx_error *err)
-{
-    if (code == WORD_CODE) {
-        return parse_repeated(options, &options->words, written, err);
-    }
-    const cli_option *option = NULL;
-    SX_TRY(identify(code, written, &option, err));
-    options->given |= UINT64_C(1) << (option - cli_option_table);
-    sx_status status = option->parse(options, (char *)options + option->field, optarg, err);
-    return status == SX_OK ? SX_OK : sx_fail_within(err, status, "--%s", option->name);
-}
-
-sx_status cli_options_parse(int argc, char **argv, cli_options *out, sx_error *err)
-{
-    *out = (cli_options){
-        .live = {.lateness_ns = SX_DEFAULT_LATENESS_NS, .checkpoint_ns = SX_DEFAULT_CHECKPOINT_NS},
-        .port = -1,
-        .query = SX_QUERY_ALL};
-    struct option longs[SX_COUNT(cli_option_table)] = {0};
-    SX_AUTO_BUF sx_buf letters = {0};
-    sx_buf_puts(&letters, "-:"); /* Keep the words in place, and print nothing. */
-    for (int i = 0; cli_option_table[i].name; i++) {
-        const cli_option *option = &cli_option_table[i];
-        longs[i] = (struct option){option->name, option->argument ? required_argument : no_argument,
-                                   NULL, FIRST_CODE + i};
-        if (option->letter) {
-            sx_buf_printf(&letters, "%c%s", option->letter, option->argument ? ":" : "");
-        }
-    }
-    for (int at = optind, code;
-         (code = getopt_long(argc, argv, sx_buf_string(&letters), longs, NULL)) != -1;
-         at = optind) {
-        SX_TRY(apply(out, code, argv[at], err));
-    }
-    for (int at = optind; at < argc; at++) {
-        SX_TRY(apply(out, WORD_CODE, argv[at], err));
-    }
-    return SX_OK;
-}
+_Static_assert(SX_COUNT(cli_option_table) <= CLI_MAX_OPTIONS,
+               "cli_options.given has a bit for each option");
 
 bool cli_command_takes(const cli_command *command, const cli_option *option)
 {

@@ -6,16 +6,14 @@
 
 static sx_status print_rows(cli *run, sx_sql *sql, sx_error *err)
 {
-    const char *format = run->options.format ? run->options.format : "text";
     const sx_columns *columns;
-    sx_printer *printer;
+    SX_AUTO_PRINTER sx_printer *printer = NULL;
     SX_TRY(sx_sql_prepare(sql, run->options.words.items[0], &columns, err));
-    SX_TRY(sx_printer_create(format, columns->items, columns->count, &run->out, &printer, err));
+    SX_TRY(sx_printer_create(cli_format(run), columns->items, columns->count, &run->out, &printer,
+                             err));
     sx_row_sink sink = sx_printer_sink(printer);
-    sx_status status = sx_sql_run(sql, &sink, err);
-    status = status == SX_OK ? sx_printer_finish(printer, err) : status;
-    sx_printer_free(printer);
-    return status;
+    SX_TRY(sx_sql_run(sql, &sink, err));
+    return sx_printer_finish(printer, err);
 }
 
 static sx_status run_sql(cli *run, sx_error *err)

@@ -6,6 +6,7 @@
 #include "symbols/functions.h"
 #include "views/calls/path.h"
 #include "views/calls/source.h"
+#include "views/cells.h"
 
 typedef struct call {
     int64_t start;
@@ -36,14 +37,12 @@ typedef struct writing {
 
 static sx_status put_args(writing *self, sx_string_id string, sx_error *err)
 {
-    self->text.size = 0;
+    sx_value args;
     sx_arena_reset(&self->arena);
-    SX_TRY(sx_history_string(self->source->history, string, &self->text, err));
-    sx_cursor in = sx_cursor_of(sx_buf_text(&self->text));
-    sx_value args = sx_value_decode(&in, &self->arena);
+    SX_TRY(sx_cell_encoded(self->source->history, (int64_t)string, &self->arena, &args, err));
     sx_member only = {SX_LITERAL("value"), args};
     sx_json_put(&self->file->json, "args", args.type == SX_RECORD ? args : sx_record_of(&only, 1));
-    return in.failed ? sx_calls_fail_damaged(err, "the arguments of a call") : SX_OK;
+    return SX_OK;
 }
 
 static sx_status put_event(writing *self, char phase, const call *of, sx_error *err)

@@ -14,8 +14,8 @@
 enum {
     ENOUGH_HEAD = 1 << 12,
     MAX_DEPTH = 32,
-    SURE_ENOUGH =
-        50, /* What a file in a folder must score, since nobody said that it is a trace. */
+    /* What a file in a folder must score, since nobody said that it is a trace. */
+    SURE_ENOUGH = 50,
     PART_MEMORY = 4 << 20,
 };
 

@@ -1,4 +1,5 @@
 #include "views/event_table.h"
+#include "views/cells.h"
 
 static const sx_column columns[] = {
     {"time", SX_UNIT_TIME},
@@ -19,7 +20,7 @@ static sx_status put_event(const sx_event *event, const sx_row_sink *sink, sx_er
         projection->whole ? sx_textual(sx_event_name(event))
                           : sx_string(projection->event_class->name),
         sx_string(projection->event_class->trace->name),
-        event->cpu == SX_NO_CPU ? none : sx_int(event->cpu),
+        sx_cell_cpu(event->cpu),
         projection->whole ? sx_event_payload(event) : none,
         projection->whole ? sx_event_context(event) : none,
     };

@@ -46,6 +46,9 @@ bool sx_graph_applies(const sx_graph *graph, const sx_store *store)
     if (graph->applies) {
         return graph->applies(graph, store);
     }
+    if (graph->shows) {
+        return sx_store_has_family(store, graph->shows);
+    }
     return graph->needs == 0 || (store->capabilities & graph->needs) != 0;
 }
 

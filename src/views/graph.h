@@ -98,7 +98,8 @@ struct sx_graph {
     const char *name;
     const char *title;
     const char *summary;
-    sx_capabilities needs; /* Any one of them; 0 if every store has the graph. */
+    sx_capabilities needs;  /* Any one of them; 0 if every store has the graph. */
+    const sx_family *shows; /* Optional, instead: the stores with this family have it. */
     bool (*applies)(const sx_graph *graph, const sx_store *store); /* Optional, instead. */
     /* Adds the tracks of one part below `root`, which is removed again if there are none. */
     sx_status (*tracks)(const sx_graph *graph, const sx_store *store, uint32_t part, uint32_t root,

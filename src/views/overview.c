@@ -1,6 +1,7 @@
 #include "views/overview.h"
 
 #include "ingest/index.h"
+#include "views/cells.h"
 #include "views/series.h"
 
 /* One track, on the root of the family that is the graph's config. */
@@ -29,16 +30,6 @@ const sx_graph sx_density_graph = {
     .config = &sx_ranks_family,
 };
 
-static bool graph_applies(SX_UNUSED const sx_graph *graph, const sx_store *store)
-{
-    return sx_store_has_family(store, &sx_gaps_family);
-}
-
-static sx_value cpu_of(const sx_record *gap)
-{
-    return gap->column[SX_GAP_CPU] == SX_NO_CPU ? (sx_value){0} : sx_int(gap->column[SX_GAP_CPU]);
-}
-
 static sx_status paint_gap(sx_look *look, const sx_track *track, sx_datum value, sx_box *box,
                            sx_error *err)
 {
@@ -51,7 +42,7 @@ static sx_status describe_gap(SX_UNUSED sx_look *look, SX_UNUSED const sx_track 
 {
     SX_ALLOC(
         SX_VEC_PUSH(out, (sx_detail){"count", sx_int(gap->column[SX_GAP_COUNT]), SX_UNIT_NUMBER}) &&
-        SX_VEC_PUSH(out, (sx_detail){"cpu", cpu_of(gap), SX_UNIT_ID}));
+        SX_VEC_PUSH(out, (sx_detail){"cpu", sx_cell_cpu(gap->column[SX_GAP_CPU]), SX_UNIT_ID}));
     return SX_OK;
 }
 
@@ -59,7 +50,7 @@ const sx_graph sx_gaps_graph = {
     .name = "gaps",
     .title = "Lost events",
     .summary = "Where events are missing",
-    .applies = graph_applies,
+    .shows = &sx_gaps_family,
     .tracks = add_track,
     .styles = (const sx_style[]){{"gap", "Events are missing", 0xd55e00, 1}, {0}},
     .paint = paint_gap,
@@ -79,7 +70,11 @@ static sx_status put_gap(void *user, const sx_record *gap, sx_error *err)
     sx_value cause;
     SX_TRY(sx_history_value(self->part->history, gap->value, &arena, &cause, err));
     const sx_value cells[] = {
-        sx_string(self->part->name),       cpu_of(gap), sx_int(gap->start), sx_int(gap->end), cause,
+        sx_string(self->part->name),
+        sx_cell_cpu(gap->column[SX_GAP_CPU]),
+        sx_int(gap->start),
+        sx_int(gap->end),
+        cause,
         sx_int(gap->column[SX_GAP_COUNT]),
     };
     return sx_row_put(self->sink, cells, err);
@@ -97,11 +92,6 @@ static sx_status scan_gaps(SX_UNUSED const sx_table *table, const sx_store *stor
     return SX_OK;
 }
 
-static bool table_applies(SX_UNUSED const sx_table *table, const sx_store *store)
-{
-    return sx_store_has_family(store, &sx_gaps_family);
-}
-
 static const sx_column gap_columns[] = {
     {"trace", SX_UNIT_TEXT},
     {"cpu", SX_UNIT_ID},
@@ -115,7 +105,7 @@ static const sx_column gap_columns[] = {
 const sx_table sx_gaps_table = {
     .name = "gaps",
     .summary = "Where events are missing, and why",
-    .applies = table_applies,
+    .shows = &sx_gaps_family,
     .columns = gap_columns,
     .scan = scan_gaps,
 };

@@ -296,3 +296,8 @@ void sx_printer_free(sx_printer *printer)
         free(printer);
     }
 }
+
+void sx_printer_free_variable(sx_printer **printer)
+{
+    sx_printer_free(*printer);
+}

@@ -14,6 +14,9 @@ sx_row_sink sx_printer_sink(sx_printer *printer);
 sx_status sx_printer_finish(sx_printer *printer, sx_error *err);
 /* Accepts NULL. */
 void sx_printer_free(sx_printer *printer);
+/* On a pointer variable: frees it when it leaves scope. */
+#define SX_AUTO_PRINTER __attribute__((cleanup(sx_printer_free_variable)))
+void sx_printer_free_variable(sx_printer **printer);
 
 /* Appends a cell as people read it: printable, with its unit, and "-" for null. */
 void sx_cell_print(sx_buf *out, sx_value cell, sx_unit unit, sx_buf *scratch);

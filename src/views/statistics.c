@@ -1,10 +1,11 @@
 #include "views/statistics.h"
 
 #include "base/intern.h"
-#include "base/sorter.h"
 #include "views/merged/merged.h"
+#include "views/sorted.h"
 
 enum {
+    SORT_PERCENT = 20,
     MAX_KEYS = SX_MAX_LEVELS + 1,
     MAX_FIGURES = 9,
     BAR_BITS = SX_HISTOGRAM_BITS - 2, /* Four bars to each doubling. */
@@ -14,6 +15,8 @@ enum {
 /* Rows are tallied in memory, and the tallies spill to a sorter, which brings equal keys together.
  */
 typedef struct grouping {
+    sx_tally_visitor visit;
+    void *user;
     sx_range range;
     size_t most_tallies;
     uint32_t keys[MAX_KEYS];
@@ -25,6 +28,7 @@ typedef struct grouping {
     sx_interner encoded_keys;
     SX_VEC(sx_tally) tallies;
     sx_sorter *sorter;
+    sx_tally sum;
     sx_buf key;
     sx_buf payload;
     sx_arena arena;
@@ -78,13 +82,12 @@ static sx_status key_columns(const sx_table *table, const sx_store *store, const
                              sx_arena *arena, sx_columns *columns, sx_error *err)
 {
     grouping found = {0};
-    sx_columns all = {0};
-    sx_status status = find_keys(table->config, store, query, arena, &all, &found, err);
-    for (size_t i = 0; status == SX_OK && i < found.key_count; i++) {
-        status = SX_VEC_PUSH(columns, all.items[found.keys[i]]) ? SX_OK : sx_fail_memory(err);
+    SX_AUTO_VEC sx_columns all = {0};
+    SX_TRY(find_keys(table->config, store, query, arena, &all, &found, err));
+    for (size_t i = 0; i < found.key_count; i++) {
+        SX_ALLOC(SX_VEC_PUSH(columns, all.items[found.keys[i]]));
     }
-    SX_VEC_FREE(&all);
-    return status;
+    return SX_OK;
 }
 
 static void forget_tallies(grouping *self)
@@ -152,53 +155,42 @@ static sx_status tally_row(void *user, const sx_value *cells, sx_error *err)
     return held > self->most_tallies ? spill(self, err) : SX_OK;
 }
 
-/* Adds up the spilled tallies that have the key at hand, and leaves the next key's at hand. */
-static sx_status merge_equal(grouping *self, sx_text *key, sx_text *payload, bool *more,
-                             sx_tally *sum, sx_error *err)
+/* Keys may sort alike and still differ, as 1 and 1.0 do. The first stands for all. */
+static sx_status add_tally(void *user, sx_text payload, sx_error *err)
 {
-    self->key.size = self->payload.size = 0;
-    sx_buf_put(&self->key, key->data, key->size);
-    while (*more && sx_text_equal(*key, sx_buf_text(&self->key))) {
-        sx_cursor in = sx_cursor_of(*payload);
-        sx_text encoded = sx_cursor_blob(&in);
-        sx_buf_put(&self->payload, encoded.data, sum->count == 0 ? encoded.size : 0);
-        sx_tally_decode(sum, 0, &in);
-        SX_ALLOC(!in.failed);
-        SX_TRY(sx_sorter_next(self->sorter, key, payload, more, err));
+    grouping *self = user;
+    sx_cursor in = sx_cursor_of(payload);
+    sx_text keys = sx_cursor_blob(&in);
+    if (self->sum.count == 0) {
+        self->payload.size = 0;
+        sx_buf_put(&self->payload, keys.data, keys.size);
     }
-    SX_ALLOC(!self->key.failed && !self->payload.failed);
+    sx_tally_decode(&self->sum, 0, &in);
+    SX_ALLOC(!in.failed && !self->payload.failed);
     return SX_OK;
 }
 
-static sx_status visit_tallies(grouping *self, sx_tally_visitor visit, void *user, sx_error *err)
+static sx_status visit_tally(void *user, SX_UNUSED sx_text key, sx_error *err)
 {
-    sx_text key;
-    sx_text payload;
-    bool more;
-    sx_status status = sx_sorter_next(self->sorter, &key, &payload, &more, err);
-    while (status == SX_OK && more) {
-        sx_tally sum = {0};
-        status = merge_equal(self, &key, &payload, &more, &sum, err);
-        sx_value cells[MAX_KEYS + MAX_FIGURES];
-        sx_cursor in = sx_cursor_of(sx_buf_text(&self->payload));
-        sx_arena_reset(&self->arena);
-        for (size_t i = 0; i < self->key_count; i++) {
-            cells[i] = sx_value_decode(&in, &self->arena);
-        }
-        status = status == SX_OK ? visit(user, &sum, cells, self->key_count, err) : status;
-        sx_tally_free(&sum);
+    grouping *self = user;
+    sx_value cells[MAX_KEYS + MAX_FIGURES];
+    sx_cursor in = sx_cursor_of(sx_buf_text(&self->payload));
+    sx_arena_reset(&self->arena);
+    for (size_t i = 0; i < self->key_count; i++) {
+        cells[i] = sx_value_decode(&in, &self->arena);
     }
-    return status;
+    SX_TRY(self->visit(self->user, &self->sum, cells, self->key_count, err));
+    sx_tally_free(&self->sum);
+    self->sum = (sx_tally){0};
+    return SX_OK;
 }
 
 static sx_status tally_table(grouping *self, const sx_table *base, const sx_store *store,
                              const sx_query *query, sx_error *err)
 {
-    sx_columns columns = {0};
-    sx_status status = find_keys(base, store, query, &self->arena, &columns, self, err);
-    SX_VEC_FREE(&columns);
-    SX_TRY(status);
-    sx_resources share = sx_resources_share(&store->resources, 20);
+    SX_AUTO_VEC sx_columns columns = {0};
+    SX_TRY(find_keys(base, store, query, &self->arena, &columns, self, err));
+    sx_resources share = sx_resources_share(&store->resources, SORT_PERCENT);
     self->range = query->range;
     self->most_tallies = share.memory / USUAL_TALLY_BYTES;
     SX_TRY(sx_sorter_create(&share, &self->sorter, err));
@@ -212,9 +204,12 @@ static sx_status tally_table(grouping *self, const sx_table *base, const sx_stor
 sx_status sx_statistics_each(const sx_table *base, const sx_store *store, const sx_query *query,
                              sx_tally_visitor visit, void *user, sx_error *err)
 {
-    grouping self = {0};
+    grouping self = {.visit = visit, .user = user};
     sx_status status = tally_table(&self, base, store, query, err);
-    status = status == SX_OK ? visit_tallies(&self, visit, user, err) : status;
+    if (status == SX_OK) {
+        status = sx_gather(self.sorter, &(sx_gatherer){add_tally, visit_tally, &self}, err);
+    }
+    sx_tally_free(&self.sum);
     forget_tallies(&self);
     SX_VEC_FREE(&self.tallies);
     sx_sorter_free(self.sorter);

@@ -1,7 +1,7 @@
 #include "views/table.h"
 
-#include "base/sorter.h"
 #include "expr/expr.h"
+#include "views/sorted.h"
 
 typedef struct sort_column {
     uint32_t index;
@@ -29,6 +29,9 @@ bool sx_table_applies(const sx_table *table, const sx_store *store)
 {
     if (table->applies) {
         return table->applies(table, store);
+    }
+    if (table->shows) {
+        return sx_store_has_family(store, table->shows);
     }
     return table->needs == 0 || (store->capabilities & table->needs) != 0;
 }
@@ -71,11 +74,9 @@ sx_status sx_table_scan(const sx_table *table, const sx_store *store, const sx_q
         return table->scan(table, store, query, sink, err);
     }
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_columns columns = {0};
-    sx_status status = sx_table_columns(table, store, query, &arena, &columns, err);
+    SX_AUTO_VEC sx_columns columns = {0};
+    SX_TRY(sx_table_columns(table, store, query, &arena, &columns, err));
     part_rows rows = {sink, SX_NEW(&arena, sx_value, columns.count), columns.count};
-    SX_VEC_FREE(&columns);
-    SX_TRY(status);
     SX_ALLOC(rows.cells);
     SX_VEC_EACH(part, &store->parts) {
         sx_store alone = *store;
@@ -101,6 +102,18 @@ sx_status sx_columns_find(const sx_columns *columns, sx_text name, uint32_t *ind
     }
     sx_fail(err, SX_EINVAL, "no column '%.*s' among %s", SX_TEXT_ARG(name), sx_buf_string(&known));
     return sx_nearest_hint(&nearest, SX_EINVAL, err);
+}
+
+sx_status sx_table_locate(const sx_table *table, const sx_store *store, const sx_query *query,
+                          const char *const *names, size_t count, uint32_t *indexes, sx_error *err)
+{
+    SX_AUTO_ARENA sx_arena arena = {0};
+    SX_AUTO_VEC sx_columns columns = {0};
+    SX_TRY(sx_table_columns(table, store, query, &arena, &columns, err));
+    for (size_t i = 0; i < count; i++) {
+        SX_TRY(sx_columns_find(&columns, sx_text_of(names[i]), &indexes[i], err));
+    }
+    return SX_OK;
 }
 
 static sx_status prepare_filter(table_run *run, const char *filter, sx_error *err)
@@ -142,8 +155,9 @@ static sx_status prepare_sort(table_run *run, const sx_query *query, sx_error *e
     return SX_OK;
 }
 
-static sx_status put_in_window(table_run *run, const sx_value *cells, sx_error *err)
+static sx_status put_in_window(void *user, const sx_value *cells, sx_error *err)
 {
+    table_run *run = user;
     if (run->skip > 0) {
         run->skip--;
         return SX_OK;
@@ -176,24 +190,6 @@ static sx_status put_scanned(void *user, const sx_value *cells, sx_error *err)
     return run->sorter ? put_in_sorter(run, cells, err) : put_in_window(run, cells, err);
 }
 
-static sx_status put_sorted(table_run *run, sx_error *err)
-{
-    for (;;) {
-        sx_text key;
-        sx_text row;
-        bool more;
-        SX_TRY(sx_sorter_next(run->sorter, &key, &row, &more, err));
-        if (!more) {
-            return SX_OK;
-        }
-        sx_arena_reset(&run->scratch.arena);
-        sx_cursor in = sx_cursor_of(row);
-        sx_value cells = sx_value_decode(&in, &run->scratch.arena);
-        SX_ALLOC(!in.failed);
-        SX_TRY(put_in_window(run, cells.items, err));
-    }
-}
-
 static sx_status run_table(table_run *run, const sx_table *table, const sx_query *query,
                            sx_error *err)
 {
@@ -207,7 +203,8 @@ static sx_status run_table(table_run *run, const sx_table *table, const sx_query
         return SX_OK;
     }
     SX_TRY(sx_table_scan(table, run->store, query, &(sx_row_sink){put_scanned, run}, err));
-    return run->sorter ? put_sorted(run, err) : SX_OK;
+    return run->sorter ? sx_sorted_rows(run->sorter, &(sx_row_sink){put_in_window, run}, err)
+                       : SX_OK;
 }
 
 sx_status sx_table_run(const sx_table *table, const sx_store *store, const sx_query *query,

@@ -47,8 +47,9 @@ typedef struct sx_row_sink {
 typedef struct sx_table {
     const char *name;
     const char *summary;
-    sx_capabilities needs; /* Any one of them; 0 if every store has the table. */
-    /* Optional: whether the store has the table, where `needs` cannot say. */
+    sx_capabilities needs;  /* Any one of them; 0 if every store has the table. */
+    const sx_family *shows; /* Optional, instead: the stores with this family have it. */
+    /* Optional: whether the store has the table, where those two cannot say. */
     bool (*applies)(const struct sx_table *table, const sx_store *store);
     /* Optional: appends the columns that depend on the store or on query->by. They come first. */
     sx_status (*leading)(const struct sx_table *table, const sx_store *store, const sx_query *query,
@@ -94,6 +95,9 @@ sx_status sx_table_columns(const sx_table *table, const sx_store *store, const s
                            sx_arena *arena, sx_columns *columns, sx_error *err);
 /* SX_EINVAL lists the columns, and suggests the nearest. */
 sx_status sx_columns_find(const sx_columns *columns, sx_text name, uint32_t *index, sx_error *err);
+/* The same for several of a table's columns. */
+sx_status sx_table_locate(const sx_table *table, const sx_store *store, const sx_query *query,
+                          const char *const *names, size_t count, uint32_t *indexes, sx_error *err);
 /* Gives all its rows, with the cells of sx_table_columns. */
 sx_status sx_table_scan(const sx_table *table, const sx_store *store, const sx_query *query,
                         const sx_row_sink *sink, sx_error *err);

@@ -1,7 +1,7 @@
 /* Whatever loads is checked against a small trace, and run on an event of each of its classes. */
 #include "capability/engine.h"
-#include "formats/array/array.h"
 #include "fuzz/fuzz.h"
+#include "support/array.h"
 
 static void print_fact(void *out, const sx_fact *fact)
 {
@@ -51,7 +51,7 @@ static void run_map(const sx_rules *rules, bool named)
     sx_notes notes = {0};
     sx_trace *trace;
     sx_engine *engine;
-    require(sx_array_trace_open("t", NULL, 0, &trace, NULL) == SX_OK &&
+    require(test_array_trace_open("t", NULL, 0, &trace, NULL) == SX_OK &&
             sx_engine_create(&notes, &engine, NULL) == SX_OK);
     for (size_t i = 0; i < SX_COUNT(models); i++) {
         require(sx_trace_add_class(trace, &models[i], &classes[i], NULL) == SX_OK);

@@ -1,9 +1,9 @@
 /* Whatever loads is run on a few events, and its views are laid out. */
 #include "analyses/xml/xml.h"
 #include "base/file.h"
-#include "formats/array/array.h"
 #include "fuzz/fuzz.h"
 #include "ingest/pipeline.h"
+#include "support/array.h"
 #include "support/test.h"
 #include "views/xml/xml.h"
 
@@ -35,7 +35,7 @@ static void run_file(const sx_xml_file *file, sx_error *err)
 {
     const sx_member first[] = {{SX_LITERAL("n"), sx_int(3)}, {SX_LITERAL("s"), sx_string("x")}};
     const sx_member second[] = {{SX_LITERAL("n"), sx_real(0.5)}};
-    const sx_array_event events[] = {
+    const test_array_event events[] = {
         {1, "a", 0, sx_record_of(first, 2)},
         {2, "a", 1, sx_record_of(second, 1)},
         {2, "b", 0, sx_record_of(first, 2)},
@@ -48,7 +48,7 @@ static void run_file(const sx_xml_file *file, sx_error *err)
                          .resources = {.memory = 8 << 20, .scratch = folder}};
     if (sx_folder_create(folder, err) != SX_OK ||
         sx_pool_create(1, &plan.resources.pool, err) != SX_OK ||
-        sx_array_trace_open("t", events, SX_COUNT(events), &planned.trace, err) != SX_OK) {
+        test_array_trace_open("t", events, SX_COUNT(events), &planned.trace, err) != SX_OK) {
         abort();
     }
     if (sx_pipeline_run(&plan, folder, err) == SX_OK) {

@@ -1,8 +1,8 @@
 #include "support/analysed.h"
 
-#include "formats/array/array.h"
 #include "ingest/map_set.h"
 #include "ingest/pipeline.h"
+#include "support/array.h"
 #include "views/flame.h"
 #include "views/statistics.h"
 
@@ -11,7 +11,7 @@ enum {
     MAX_STREAMS = 4,
 };
 
-typedef SX_VEC(sx_array_event) event_list;
+typedef SX_VEC(test_array_event) event_list;
 
 /* Takes the next word, or what stands between quotes or brackets, off the text. */
 static sx_text take_until(sx_text *rest, char end)
@@ -56,9 +56,9 @@ static sx_value parse_value(sx_text *rest, sx_arena *arena)
     return sx_list(items, count);
 }
 
-static sx_array_event parse_event(sx_text line, sx_arena *arena)
+static test_array_event parse_event(sx_text line, sx_arena *arena)
 {
-    sx_array_event event = {0};
+    test_array_event event = {0};
     assert_true(sx_text_to_int(take_until(&line, ' '), &event.time_ns));
     sx_text name = take_until(&line, ' ');
     event.name = sx_text_is(name, "!lost") ? NULL : sx_arena_copy(arena, name.data, name.size);
@@ -161,7 +161,7 @@ static size_t parse_events(const char *text, event_list lists[MAX_STREAMS], sx_v
         if (line.size == 0) {
             continue;
         }
-        sx_array_event event = parse_event(line, arena);
+        test_array_event event = parse_event(line, arena);
         int64_t stream = sx_value_int_or(sx_value_find(event.fields, SX_LITERAL("stream")), 0);
         assert_in_range(stream, 0, MAX_STREAMS - 1);
         if (count++ == 0 && event.name && strcmp(event.name, "!env") == 0) {
@@ -200,8 +200,8 @@ sx_store *test_analyse_with(const char *events, const char *map, const sx_analys
     for (; count == 0 || (count < MAX_STREAMS && lists[count].count > 0); count++) {
         const char *name = count == 0 ? "array" : sx_arena_printf(&arena, "array%zu", count);
         planned[count] = (sx_planned_trace){.origin = name, .maps = planned[0].maps};
-        ASSERT_OK(sx_array_trace_open(name, lists[count].items, lists[count].count,
-                                      &planned[count].trace, err));
+        ASSERT_OK(test_array_trace_open(name, lists[count].items, lists[count].count,
+                                        &planned[count].trace, err));
         planned[count].trace->env = env;
     }
     sx_analyses analyses = {0};

@@ -1,6 +1,6 @@
 #include "base/json_read.h"
 #include "capability/engine.h"
-#include "formats/array/array.h"
+#include "support/array.h"
 #include "support/test.h"
 
 /* An engine on one trace, whose facts are printed as "time kind pid/tid@cpu [group] arguments". */
@@ -18,7 +18,7 @@ typedef struct rig {
 static rig open_rig(void)
 {
     rig self = {0};
-    assert_int_equal(sx_array_trace_open("t", NULL, 0, &self.trace, NULL), SX_OK);
+    assert_int_equal(test_array_trace_open("t", NULL, 0, &self.trace, NULL), SX_OK);
     return self;
 }
 

@@ -1,6 +1,6 @@
 #include "capability/engine.h"
 #include "capability/suggest.h"
-#include "formats/array/array.h"
+#include "support/array.h"
 #include "support/test.h"
 
 TEST(every_built_in_map_loads_under_its_own_name)
@@ -93,10 +93,10 @@ static bool applies(const char *yaml, sx_trace *trace)
 
 TEST(when_looks_at_events_format_and_env)
 {
-    const sx_array_event events[] = {{.name = "tick"}, {.name = "tock"}};
+    const test_array_event events[] = {{.name = "tick"}, {.name = "tock"}};
     const sx_member env[] = {{SX_LITERAL("major"), sx_int(6)}};
     sx_trace *trace;
-    ASSERT_OK(sx_array_trace_open("t", events, SX_COUNT(events), &trace, err));
+    ASSERT_OK(test_array_trace_open("t", events, SX_COUNT(events), &trace, err));
     trace->env = sx_record_of(env, 1);
     assert_false(applies("name: a", trace));
     assert_true(applies("when: {events: [tick, 'to*']}", trace));
@@ -116,7 +116,7 @@ TEST(a_suggested_map_loads_and_finds_what_the_names_tell)
     const sx_member call[] = {{SX_LITERAL("tid"), sx_int(1)}, {SX_LITERAL("fn"), sx_string("f")}};
     const sx_member fill[] = {{SX_LITERAL("a: #b level"), sx_int(1)},
                               {SX_LITERAL("x\n- count"), sx_int(1)}};
-    const sx_array_event events[] = {
+    const test_array_event events[] = {
         {1, "os:task_switch", 0, sx_record_of(swap, 2)},
         {2, "work_begin", 0, sx_record_of(call, 2)},
         {3, "work_end", 0, sx_record_of(call, 1)},
@@ -125,7 +125,7 @@ TEST(a_suggested_map_loads_and_finds_what_the_names_tell)
         {6, "other", 0, sx_record_of(swap, 2)},
     };
     sx_trace *trace;
-    ASSERT_OK(sx_array_trace_open("t", events, SX_COUNT(events), &trace, err));
+    ASSERT_OK(test_array_trace_open("t", events, SX_COUNT(events), &trace, err));
     SX_AUTO_BUF sx_buf yaml = {0};
     sx_resources resources = test_resources();
     ASSERT_OK(sx_map_suggest(&(sx_traces){&trace, 1, 1}, &(sx_map_set){0}, &resources, &yaml, err));

@@ -150,7 +150,7 @@ TEST(kernel_pages_are_charged_to_the_thread_that_takes_or_frees_them)
     sx_store_free(store);
 }
 
-TEST(call_sites_are_counted_and_found_by_thread_and_time)
+TEST(call_sites_are_counted_over_all_threads)
 {
     sx_store *store = test_analyse("10 log tid=1 file=b.c line=20 fn=g\n"
                                    "20 log tid=1 file=b.c line=3 fn=f\n"
@@ -158,16 +158,6 @@ TEST(call_sites_are_counted_and_found_by_thread_and_time)
                                    "30 log tid=2 file=A line=0 fn=h\n",
                                    map);
     ASSERT_ROWS("callsites", NULL, "A - h 1\nb.c 3 f 1\nb.c 20 g 2\n");
-    SX_AUTO_ARENA sx_arena arena = {0};
-    sx_details details = {0};
-    sx_history *history = store->parts.items[0].history;
-    sx_owner thread = sx_owner_of(SX_NO_ID, 1, SX_NO_CPU);
-    ASSERT_OK(sx_callsite_details(history, thread, 15, &arena, &details, err));
-    assert_int_equal(details.count, 0);
-    ASSERT_OK(sx_callsite_details(history, thread, 20, &arena, &details, err));
-    assert_int_equal(details.count, 3);
-    assert_int_equal(details.items[1].value.i, 3);
-    SX_VEC_FREE(&details);
     sx_store_free(store);
 }
 
@@ -193,7 +183,7 @@ int main(void)
         cmocka_unit_test(leaks_are_grouped_by_size_and_call_stack),
         cmocka_unit_test(the_libc_map_follows_every_way_to_allocate),
         cmocka_unit_test(kernel_pages_are_charged_to_the_thread_that_takes_or_frees_them),
-        cmocka_unit_test(call_sites_are_counted_and_found_by_thread_and_time),
+        cmocka_unit_test(call_sites_are_counted_over_all_threads),
         cmocka_unit_test(log_events_give_call_sites),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

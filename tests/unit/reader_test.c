@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "formats/array/array.h"
+#include "support/array.h"
 #include "trace/reader.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct fixture {
-    sx_array_event events[TRACES][EVENTS];
+    test_array_event events[TRACES][EVENTS];
     sx_placed_trace placed[TRACES];
     sx_selector *selector;
     sx_pool *pool;
@@ -27,12 +27,13 @@ static fixture *set_up(unsigned threads, sx_error *err)
         int64_t time_ns = 0;
         for (int i = 0; i < EVENTS; i++) {
             time_ns += (int64_t)test_random(&seed, 3);
-            self->events[trace][i] = (sx_array_event){time_ns, i % LOSS_EVERY == 0 ? NULL : "tick",
-                                                      trace * EVENTS + i, sx_record_of(NULL, 0)};
+            self->events[trace][i] =
+                (test_array_event){time_ns, i % LOSS_EVERY == 0 ? NULL : "tick", trace * EVENTS + i,
+                                   sx_record_of(NULL, 0)};
         }
         self->placed[trace].offset_ns = (int64_t)trace * 100 - 200;
-        ASSERT_OK(sx_array_trace_open("array", self->events[trace], EVENTS,
-                                      &self->placed[trace].trace, err));
+        ASSERT_OK(test_array_trace_open("array", self->events[trace], EVENTS,
+                                        &self->placed[trace].trace, err));
     }
     ASSERT_OK(sx_selector_create(NULL, NULL, &self->selector, err));
     ASSERT_OK(sx_pool_create(threads, &self->pool, err));

@@ -3,10 +3,6 @@
 #include "cli/fleet/fleet.h"
 #include "cli/options.h"
 
-enum {
-    EXIT_USAGE = 2,
-};
-
 static const cli_command command = {
     .name = "sextant-fleet", .options = "output", .reads_traces = true};
 
@@ -97,7 +93,7 @@ static int report(cli *run, sx_status status, sx_error *err)
         return EXIT_SUCCESS;
     }
     console_say("%s", err->message);
-    return status == SX_EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+    return status == SX_EINVAL ? CLI_EXIT_USAGE : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
@@ -121,11 +117,7 @@ int main(int argc, char **argv)
         exit_status = fleet_follow(status == SX_OK ? run : NULL, &err);
     }
     fleet_stop();
-    sx_store_free(run->store);
-    sx_context_free(run->context);
     SX_VEC_FREE(&self.traces);
-    sx_notes_free(&run->notes);
-    sx_buf_free(&run->out.text);
-    cli_options_free(&run->options);
+    cli_free(run);
     return exit_status;
 }

@@ -1,6 +1,7 @@
 #include "symbols/functions.h"
 #include "views/calls/calls.h"
 #include "views/calls/source.h"
+#include "views/cells.h"
 
 enum {
     DEPTH,
@@ -33,7 +34,6 @@ typedef struct listing {
     bool levels_filled;
     sx_string_id scope;
     sx_buf scope_bindings;
-    sx_buf args;
     sx_arena arena;
 } listing;
 
@@ -80,20 +80,6 @@ static sx_status fill_levels(listing *self, sx_string_id scope, sx_error *err)
     return fill_from(self, sx_buf_text(&self->scope_bindings), err);
 }
 
-static sx_status read_args(listing *self, sx_string_id string, sx_value *out, sx_error *err)
-{
-    *out = (sx_value){0};
-    if (string == 0) {
-        return SX_OK;
-    }
-    self->args.size = 0;
-    sx_arena_reset(&self->arena);
-    SX_TRY(sx_history_string(self->source->history, string, &self->args, err));
-    sx_cursor in = sx_cursor_of(sx_buf_text(&self->args));
-    *out = sx_value_decode(&in, &self->arena);
-    return in.failed ? sx_calls_fail_damaged(err, "the arguments of a call") : SX_OK;
-}
-
 static sx_status begin_stack(void *user, sx_text bindings, SX_UNUSED sx_error *err)
 {
     listing *self = user;
@@ -125,7 +111,12 @@ static sx_status put_call(void *user, size_t number, const sx_record *record, sx
         cells[CLOCKS + clock] =
             flags & SX_CALL_CLOCKED ? sx_int(record->column[SX_CALLS_CLOCKS + clock]) : null;
     }
-    SX_TRY(read_args(self, (sx_string_id)record->column[SX_CALLS_ARGS], &cells[ARGS], err));
+    cells[ARGS] = null;
+    if (record->column[SX_CALLS_ARGS] != 0) {
+        sx_arena_reset(&self->arena);
+        SX_TRY(sx_cell_encoded(self->source->history, record->column[SX_CALLS_ARGS], &self->arena,
+                               &cells[ARGS], err));
+    }
     sx_text name;
     SX_TRY(sx_functions_name(self->names, record->value, &name, err));
     cells[FUNCTION] = sx_textual(name);
@@ -159,7 +150,6 @@ static sx_status scan(SX_UNUSED const sx_table *table, const sx_store *store, co
         sx_status status = list_source(&self, query, err);
         sx_functions_close(self.names);
         sx_buf_free(&self.scope_bindings);
-        sx_buf_free(&self.args);
         sx_arena_free(&self.arena);
         SX_TRY(status);
     }

@@ -1,6 +1,7 @@
 /* Calls over time: a heading for each grouping level, and a track for each depth and lane. */
 #include "views/calls/calls.h"
 #include "views/calls/source.h"
+#include "views/cells.h"
 #include "views/kernel/reading.h"
 #include "views/spans/spans.h"
 
@@ -148,16 +149,6 @@ static sx_status add_tracks(SX_UNUSED const sx_graph *graph, const sx_store *sto
     return status;
 }
 
-static sx_status read_string(sx_look *look, const sx_track *track, int64_t string, sx_cursor *out,
-                             sx_error *err)
-{
-    sx_value text;
-    SX_TRY(sx_history_value(sx_look_history(look, track), sx_datum_string((sx_string_id)string),
-                            &look->arena, &text, err));
-    *out = sx_cursor_of(sx_value_text(text));
-    return SX_OK;
-}
-
 static sx_status add_detail(sx_look *look, sx_text name, sx_value value, sx_details *out,
                             sx_error *err)
 {
@@ -169,8 +160,10 @@ static sx_status add_detail(sx_look *look, sx_text name, sx_value value, sx_deta
 static sx_status add_scopes_and_arguments(sx_look *look, const sx_track *track,
                                           const sx_record *call, sx_details *out, sx_error *err)
 {
-    sx_cursor in;
-    SX_TRY(read_string(look, track, call->column[SX_CALLS_SCOPE], &in, err));
+    sx_history *history = sx_look_history(look, track);
+    sx_value scope;
+    SX_TRY(sx_cell_string(history, call->column[SX_CALLS_SCOPE], &look->arena, &scope, err));
+    sx_cursor in = sx_cursor_of(sx_value_text(scope));
     for (sx_binding binding; sx_binding_next(&in, &binding);) {
         sx_text level;
         sx_text value;
@@ -178,11 +171,8 @@ static sx_status add_scopes_and_arguments(sx_look *look, const sx_track *track,
             SX_TRY(add_detail(look, level, sx_level_cell(binding.text), out, err));
         }
     }
-    SX_TRY(read_string(look, track, call->column[SX_CALLS_ARGS], &in, err));
-    sx_value args = sx_cursor_left(&in) > 0 ? sx_value_decode(&in, &look->arena) : (sx_value){0};
-    if (in.failed) {
-        return sx_calls_fail_damaged(err, "the arguments of a call");
-    }
+    sx_value args;
+    SX_TRY(sx_cell_encoded(history, call->column[SX_CALLS_ARGS], &look->arena, &args, err));
     for (uint32_t i = 0; args.type == SX_RECORD && i < args.size; i++) {
         SX_TRY(add_detail(look, args.members[i].name, args.members[i].value, out, err));
     }

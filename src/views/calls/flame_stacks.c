@@ -1,9 +1,9 @@
 #include "analyses/memory/memory.h"
 #include "analyses/spans/spans.h"
-#include "views/calls/gather.h"
 #include "views/calls/totals.h"
 #include "views/flame.h"
 #include "views/measures/measures.h"
+#include "views/sorted.h"
 #include "views/spans/spans.h"
 
 #define BIT(weight) (1U << SX_WEIGHT_##weight)

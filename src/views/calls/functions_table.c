@@ -1,8 +1,8 @@
 /* A function's total is the weight of the stacks that hold it, so recursion counts once. */
 #include "base/hash.h"
 #include "views/calls/calls.h"
-#include "views/calls/gather.h"
 #include "views/calls/totals.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 15,
@@ -221,7 +221,11 @@ static bool fill_sums(const sums *sum, sx_value *cells)
 static sx_status finish(void *user, sx_text key, sx_error *err)
 {
     tabling *self = user;
-    sx_value cells[WIDTH] = {0};
+    size_t levels = self->query->by.count;
+    sx_arena_reset(&self->arena);
+    sx_value *row = SX_NEW(&self->arena, sx_value, levels + WIDTH);
+    SX_ALLOC(row);
+    sx_value *cells = row + levels;
     bool present = fill_sums(&self->sum, cells);
     SX_ALLOC(fill_durations(&self->durations, cells));
     self->sum = (sums){0};
@@ -231,38 +235,16 @@ static sx_status finish(void *user, sx_text key, sx_error *err)
     }
     self->key.size = self->payload.size = 0;
     sx_cursor in = sx_cursor_of(key);
-    for (size_t i = 0; i < self->query->by.count; i++) {
-        sx_sort_key_put(&self->key, sx_value_decode(&in, &self->arena), false);
+    for (size_t i = 0; i < levels; i++) {
+        row[i] = sx_value_decode(&in, &self->arena);
+        sx_sort_key_put(&self->key, row[i], false);
     }
+    cells[FUNCTION] = sx_value_decode(&in, &self->arena);
     sx_sort_key_put(&self->key, cells[TOTAL], true);
     sx_sort_key_put(&self->key, cells[SAMPLES], true);
-    sx_buf_put(&self->payload, key.data, key.size);
-    for (int i = FUNCTION + 1; i < WIDTH; i++) {
-        sx_value_encode(&self->payload, cells[i]);
-    }
+    sx_value_encode(&self->payload, sx_list(row, levels + WIDTH));
     SX_ALLOC(!self->key.failed && !self->payload.failed);
     return sx_sorter_add(self->by_total, sx_buf_text(&self->key), sx_buf_text(&self->payload), err);
-}
-
-static sx_status put_rows(tabling *self, sx_error *err)
-{
-    size_t width = self->query->by.count + WIDTH;
-    sx_value *cells = SX_NEW(&self->arena, sx_value, width);
-    SX_ALLOC(cells);
-    for (;;) {
-        sx_text key;
-        sx_text row;
-        bool more;
-        SX_TRY(sx_sorter_next(self->by_total, &key, &row, &more, err));
-        if (!more) {
-            return SX_OK;
-        }
-        sx_cursor in = sx_cursor_of(row);
-        for (size_t i = 0; i < width; i++) {
-            cells[i] = sx_value_decode(&in, &self->arena);
-        }
-        SX_TRY(sx_row_put(self->sink, cells, err));
-    }
 }
 
 static sx_status tabulate(tabling *self, const sx_store *store, sx_error *err)
@@ -275,7 +257,7 @@ static sx_status tabulate(tabling *self, const sx_store *store, sx_error *err)
     SX_VEC_FREE(&self->functions);
     SX_TRY(sx_sorter_create(&share, &self->by_total, err));
     SX_TRY(sx_gather(self->by_name, &(sx_gatherer){add, finish, self}, err));
-    return put_rows(self, err);
+    return sx_sorted_rows(self->by_total, self->sink, err);
 }
 
 static sx_status scan(SX_UNUSED const sx_table *table, const sx_store *store, const sx_query *query,

@@ -1,9 +1,9 @@
 /* A critical path as rows, and its time summed by any of their columns. */
-#include "views/calls/gather.h"
+#include "views/cells.h"
 #include "views/critical/critical.h"
-#include "views/intervals/intervals.h"
 #include "views/io/io.h"
 #include "views/kernel/reading.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 15,

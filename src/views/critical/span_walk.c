@@ -5,9 +5,9 @@
  */
 #include "analyses/spans/spans.h"
 #include "base/hash.h"
-#include "base/sorter.h"
 #include "views/critical/walks.h"
 #include "views/intervals/intervals.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 15,
@@ -24,6 +24,8 @@ typedef struct walk {
     const sx_store *store;
     const sx_critical_subject *subject;
     sx_range range;
+    sx_step_visitor visit;
+    void *user;
     uint32_t part; /* The one being read. */
     uint64_t trace_id;
     sx_buf scratch;
@@ -204,31 +206,28 @@ static sx_status find_steps(walk *self, sx_error *err)
     return SX_OK;
 }
 
-static sx_status run_walk(walk *self, sx_step_visitor visit, void *user, sx_error *err)
+static sx_status give_step(void *user, sx_text payload, sx_error *err)
+{
+    const walk *self = user;
+    sx_step step;
+    memcpy(&step, payload.data, sizeof step);
+    return self->visit(self->user, &step, err);
+}
+
+static sx_status run_walk(walk *self, sx_error *err)
 {
     sx_resources share = sx_resources_share(&self->store->resources, SORT_PERCENT);
     SX_TRY(sx_sorter_create(&share, &self->by_end, err));
     SX_TRY(sx_sorter_create(&share, &self->steps, err));
     SX_TRY(find_steps(self, err));
-    for (;;) {
-        sx_text key;
-        sx_text payload;
-        bool more;
-        SX_TRY(sx_sorter_next(self->steps, &key, &payload, &more, err));
-        if (!more) {
-            return SX_OK;
-        }
-        sx_step step;
-        memcpy(&step, payload.data, sizeof step);
-        SX_TRY(visit(user, &step, err));
-    }
+    return sx_sorted_each(self->steps, give_step, self, err);
 }
 
 sx_status sx_critical_walk_span(const sx_store *store, const sx_critical_subject *subject,
                                 sx_range range, sx_step_visitor visit, void *user, sx_error *err)
 {
-    walk self = {.store = store, .subject = subject, .range = range};
-    sx_status status = run_walk(&self, visit, user, err);
+    walk self = {.store = store, .subject = subject, .range = range, .visit = visit, .user = user};
+    sx_status status = run_walk(&self, err);
     sx_sorter_free(self.by_end);
     sx_sorter_free(self.steps);
     sx_buf_free(&self.scratch);

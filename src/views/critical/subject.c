@@ -5,6 +5,16 @@
 #include "views/intervals/intervals.h"
 #include "views/kernel/reading.h"
 
+enum {
+    TID,
+    START,
+    END,
+    FUNCTION,
+    CALL_CELLS,
+};
+
+static const char *const call_names[CALL_CELLS] = {"tid", "start", "end", "function"};
+
 typedef struct search {
     const sx_store *store;
     const sx_critical_choice *choice;
@@ -13,11 +23,7 @@ typedef struct search {
     uint32_t part; /* The one being read. */
     sx_buf text;
     sx_buf name; /* The best call's. */
-    /* In the calls table: */
-    uint32_t tid;
-    uint32_t start;
-    uint32_t end;
-    uint32_t function;
+    uint32_t call_cells[CALL_CELLS];
 } search;
 
 static int64_t length_of(sx_range range)
@@ -68,9 +74,10 @@ static sx_status consider_call(void *user, const sx_value *cells, sx_error *err)
     search *self = user;
     const sx_critical_choice *choice = self->choice;
     SX_TRY(sx_resources_check(&self->store->resources, err));
-    int64_t tid = sx_value_int_or(cells[self->tid], SX_NO_ID);
-    sx_text name = sx_value_text(cells[self->function]);
-    sx_range range = {cells[self->start].i, cells[self->end].i};
+    const uint32_t *at = self->call_cells;
+    int64_t tid = sx_value_int_or(cells[at[TID]], SX_NO_ID);
+    sx_text name = sx_value_text(cells[at[FUNCTION]]);
+    sx_range range = {cells[at[START]].i, cells[at[END]].i};
     if (tid == SX_NO_ID || (choice->tid != SX_NO_ID && tid != choice->tid) ||
         (choice->function && !sx_text_is(name, choice->function))) {
         return SX_OK;
@@ -87,26 +94,17 @@ static sx_status consider_call(void *user, const sx_value *cells, sx_error *err)
     return SX_OK;
 }
 
-static sx_status locate_columns(search *self, const sx_columns *columns, sx_error *err)
-{
-    if (sx_columns_find(columns, SX_LITERAL("tid"), &self->tid, err) != SX_OK) {
-        return sx_fail(err, SX_ENOTFOUND, "these traces have no calls with a 'tid' level");
-    }
-    SX_TRY(sx_columns_find(columns, SX_LITERAL("start"), &self->start, err));
-    SX_TRY(sx_columns_find(columns, SX_LITERAL("end"), &self->end, err));
-    return sx_columns_find(columns, SX_LITERAL("function"), &self->function, err);
-}
-
-static sx_status find_call(search *self, sx_arena *arena, sx_error *err)
+static sx_status find_call(search *self, sx_error *err)
 {
     const sx_table *table = &sx_calls_table;
     sx_query query = SX_QUERY_ALL;
     query.range = searched_range(self->choice);
     query.tid = self->choice->tid;
-    sx_columns columns = {0};
-    sx_status status = sx_table_columns(table, self->store, &query, arena, &columns, err);
-    status = status == SX_OK ? locate_columns(self, &columns, err) : status;
-    SX_VEC_FREE(&columns);
+    sx_status status =
+        sx_table_locate(table, self->store, &query, call_names, CALL_CELLS, self->call_cells, err);
+    if (status == SX_EINVAL) {
+        return sx_fail(err, SX_ENOTFOUND, "these traces have no calls with a 'tid' level");
+    }
     SX_TRY(status);
     SX_TRY(sx_table_scan(table, self->store, &query, &(sx_row_sink){consider_call, self}, err));
     if (self->found) {
@@ -189,7 +187,7 @@ static sx_status find(search *self, sx_arena *arena, sx_error *err)
                        "these traces do not say when threads ran and what woke them; add a kernel "
                        "trace of the same host");
     }
-    SX_TRY(choice->function || choice->has_time ? find_call(self, arena, err) : SX_OK);
+    SX_TRY(choice->function || choice->has_time ? find_call(self, err) : SX_OK);
     SX_TRY(find_thread(self, err));
     return name_thread(self, arena, err);
 }

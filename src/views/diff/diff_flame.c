@@ -1,8 +1,8 @@
 /* The stacks of two sides, joined through a sorter, and their picture. */
 #include "base/units.h"
-#include "views/calls/gather.h"
 #include "views/diff/diff.h"
 #include "views/flame_picture.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 20,

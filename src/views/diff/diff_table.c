@@ -1,8 +1,8 @@
 /* Both sides are summed by name through one sorter, and ranked through another. */
 #include "base/intern.h"
-#include "views/calls/gather.h"
 #include "views/diff/diff.h"
 #include "views/kernel/kernel.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 10,
@@ -23,6 +23,15 @@ typedef enum side {
 
 static const char *const kind_words[KIND_COUNT] = {"function", "syscall", "span"};
 
+enum {
+    NAME,
+    START,
+    END,
+    SYSCALL_CELLS,
+};
+
+static const char *const syscall_names[SYSCALL_CELLS] = {"name", "start", "end"};
+
 typedef struct sums {
     int64_t weight[SIDE_COUNT];
     int64_t calls[SIDE_COUNT];
@@ -33,9 +42,7 @@ typedef struct comparing {
     sx_query queries[SIDE_COUNT];
     kind kind; /* These two are being read. */
     side side;
-    uint32_t name; /* These three are columns of the system calls. */
-    uint32_t start;
-    uint32_t end;
+    uint32_t syscall_cells[SYSCALL_CELLS];
     sx_interner keys; /* A kind's byte and a name. Most repeat, so they are summed here first. */
     SX_VEC(sums) held;
     sums wholes[KIND_COUNT];
@@ -114,17 +121,11 @@ static sx_status count_syscall(void *user, const sx_value *cells, sx_error *err)
 {
     comparing *self = user;
     sx_range range = self->queries[self->side].range;
-    int64_t start = cells[self->start].i;
-    int64_t within = sx_time_sub(SX_MIN(cells[self->end].i, range.end), SX_MAX(start, range.start));
-    return count(self, sx_value_text(cells[self->name]), SX_MAX(within, 0), start >= range.start,
+    const uint32_t *at = self->syscall_cells;
+    int64_t start = cells[at[START]].i;
+    int64_t within = sx_time_sub(SX_MIN(cells[at[END]].i, range.end), SX_MAX(start, range.start));
+    return count(self, sx_value_text(cells[at[NAME]]), SX_MAX(within, 0), start >= range.start,
                  err);
-}
-
-static sx_status locate_columns(comparing *self, const sx_columns *columns, sx_error *err)
-{
-    SX_TRY(sx_columns_find(columns, SX_LITERAL("name"), &self->name, err));
-    SX_TRY(sx_columns_find(columns, SX_LITERAL("start"), &self->start, err));
-    return sx_columns_find(columns, SX_LITERAL("end"), &self->end, err);
 }
 
 static sx_status read_syscalls(comparing *self, sx_error *err)
@@ -132,13 +133,8 @@ static sx_status read_syscalls(comparing *self, sx_error *err)
     const sx_table *table = &sx_syscalls_table;
     const sx_store *store = self->stores[self->side];
     const sx_query *query = &self->queries[self->side];
-    sx_arena arena = {0};
-    sx_columns columns = {0};
-    sx_status status = sx_table_columns(table, store, query, &arena, &columns, err);
-    status = status == SX_OK ? locate_columns(self, &columns, err) : status;
-    SX_VEC_FREE(&columns);
-    sx_arena_free(&arena);
-    SX_TRY(status);
+    SX_TRY(sx_table_locate(table, store, query, syscall_names, SYSCALL_CELLS, self->syscall_cells,
+                           err));
     return sx_table_scan(table, store, query, &(sx_row_sink){count_syscall, self}, err);
 }
 
@@ -220,37 +216,21 @@ static sx_status add_sums(void *user, sx_text payload, SX_UNUSED sx_error *err)
     return SX_OK;
 }
 
-static sx_status rank(void *user, sx_text key, sx_error *err)
-{
-    comparing *self = user;
-    int64_t change = self->sum.weight[AFTER] - self->sum.weight[BEFORE];
-    self->key.size = self->payload.size = 0;
-    sx_sort_key_put(&self->key, sx_int(change < 0 ? -change : change), true);
-    sx_sort_key_put(&self->key, sx_int(change), true);
-    sx_buf_put(&self->payload, &self->sum, sizeof self->sum);
-    sx_buf_put(&self->payload, key.data, key.size);
-    self->sum = (sums){0};
-    SX_ALLOC(!self->key.failed && !self->payload.failed);
-    return sx_sorter_add(self->by_change, sx_buf_text(&self->key), sx_buf_text(&self->payload),
-                         err);
-}
-
 static sx_value percent_of(int64_t part, int64_t whole)
 {
     return whole == 0 ? (sx_value){0} : sx_real(100.0 * (double)part / (double)whole);
 }
 
-static sx_status put_row(const comparing *self, sx_text payload, const sx_row_sink *sink,
-                         sx_error *err)
+static sx_status rank(void *user, sx_text key, sx_error *err)
 {
-    sums sum;
-    memcpy(&sum, payload.data, sizeof sum);
-    sx_cursor in = sx_cursor_of((sx_text){payload.data + sizeof sum, payload.size - sizeof sum});
-    kind which = sx_cursor_byte(&in);
+    comparing *self = user;
+    sums sum = self->sum;
+    self->sum = (sums){0};
+    kind which = (uint8_t)key.data[0];
     int64_t change = sum.weight[AFTER] - sum.weight[BEFORE];
     const sx_value cells[SX_DIFF_WIDTH] = {
         sx_string(kind_words[which]),
-        sx_textual(sx_cursor_take(&in, sx_cursor_left(&in))),
+        sx_textual((sx_text){key.data + 1, key.size - 1}),
         sx_int(sum.weight[BEFORE]),
         sx_int(sum.weight[AFTER]),
         sx_int(change),
@@ -259,7 +239,13 @@ static sx_status put_row(const comparing *self, sx_text payload, const sx_row_si
         sx_int(sum.calls[BEFORE]),
         sx_int(sum.calls[AFTER]),
     };
-    return sx_row_put(sink, cells, err);
+    self->key.size = self->payload.size = 0;
+    sx_sort_key_put(&self->key, sx_int(change < 0 ? -change : change), true);
+    sx_sort_key_put(&self->key, sx_int(change), true);
+    sx_value_encode(&self->payload, sx_list(cells, SX_DIFF_WIDTH));
+    SX_ALLOC(!self->key.failed && !self->payload.failed);
+    return sx_sorter_add(self->by_change, sx_buf_text(&self->key), sx_buf_text(&self->payload),
+                         err);
 }
 
 static sx_status compare(comparing *self, const sx_baseline *baseline, const sx_query *query,
@@ -273,16 +259,7 @@ static sx_status compare(comparing *self, const sx_baseline *baseline, const sx_
     SX_TRY(read_sides(self, weight, query->weight || unit_of(weight) != SX_UNIT_DURATION, err));
     SX_TRY(check_wholes(self, err));
     SX_TRY(sx_gather(self->by_name, &(sx_gatherer){add_sums, rank, self}, err));
-    for (;;) {
-        sx_text key;
-        sx_text payload;
-        bool more;
-        SX_TRY(sx_sorter_next(self->by_change, &key, &payload, &more, err));
-        if (!more) {
-            return SX_OK;
-        }
-        SX_TRY(put_row(self, payload, sink, err));
-    }
+    return sx_sorted_rows(self->by_change, sink, err);
 }
 
 static sx_status scan(const sx_table *table, const sx_store *store, const sx_query *query,

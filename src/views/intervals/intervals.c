@@ -1,6 +1,7 @@
 #include "views/intervals/intervals.h"
 
 #include "analyses/callstack/layout.h"
+#include "views/cells.h"
 
 enum {
     MERGED_LANES = 512, /* Each holds a page while it is read. */
@@ -59,25 +60,6 @@ sx_status sx_intervals_read(const sx_store *store, sx_history *history, const sx
     SX_TRY(sx_history_family(history, family, &root, err));
     SX_TRY(sx_history_children(history, root, take_group, &self, err));
     return self.count > 0 ? read_lanes(&self, err) : SX_OK;
-}
-
-sx_status sx_cell_string(sx_history *history, int64_t string, sx_arena *arena, sx_value *out,
-                         sx_error *err)
-{
-    sx_datum datum = string ? sx_datum_string((sx_string_id)string) : SX_NO_DATUM;
-    return sx_history_value(history, datum, arena, out, err);
-}
-
-sx_status sx_cell_encoded(sx_history *history, int64_t string, sx_arena *arena, sx_value *out,
-                          sx_error *err)
-{
-    SX_TRY(sx_cell_string(history, string, arena, out, err));
-    if (out->type == SX_NULL) {
-        return SX_OK;
-    }
-    sx_cursor in = sx_cursor_of(sx_value_text(*out));
-    *out = sx_value_decode(&in, arena);
-    return in.failed ? sx_fail(err, SX_ECORRUPT, "a value in the store is damaged") : SX_OK;
 }
 
 /* The end's members replace those of the same name. */
@@ -146,11 +128,6 @@ sx_status sx_intervals_scan(const sx_table *table, const sx_store *store, const 
                                  err));
     }
     return SX_OK;
-}
-
-bool sx_intervals_applies(const sx_graph *graph, const sx_store *store)
-{
-    return sx_store_has_family(store, ((const sx_interval_view *)graph->config)->family);
 }
 
 typedef struct drawing {

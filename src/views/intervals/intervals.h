@@ -17,20 +17,13 @@ typedef struct sx_interval_view {
 sx_status sx_intervals_read(const sx_store *store, sx_history *history, const sx_family *family,
                             sx_range range, sx_record_visitor visit, void *user, sx_error *err);
 
-/* Cells. A string that is empty is null. */
-sx_status sx_cell_string(sx_history *history, int64_t string, sx_arena *arena, sx_value *out,
-                         sx_error *err);
-/* What sx_run_encode stored. */
-sx_status sx_cell_encoded(sx_history *history, int64_t string, sx_arena *arena, sx_value *out,
-                          sx_error *err);
-/* Sets seven: name, start, end, duration, pid, tid, and the args of both ends together. */
+/* Sets seven cells: name, start, end, duration, pid, tid, and the args of both ends together. */
 sx_status sx_interval_cells(sx_history *history, const sx_record *record, sx_arena *arena,
                             sx_value *cells, sx_error *err);
 
 /* For an sx_table or an sx_graph whose config is an sx_interval_view. */
 sx_status sx_intervals_scan(const sx_table *table, const sx_store *store, const sx_query *query,
                             const sx_row_sink *sink, sx_error *err);
-bool sx_intervals_applies(const sx_graph *graph, const sx_store *store);
 sx_status sx_intervals_tracks(const sx_graph *graph, const sx_store *store, uint32_t part,
                               uint32_t root, sx_tracks *tracks, sx_error *err);
 sx_status sx_intervals_details(sx_look *look, const sx_track *track, const sx_record *record,

@@ -1,4 +1,5 @@
 #include "analyses/requests/requests.h"
+#include "views/cells.h"
 #include "views/intervals/intervals.h"
 
 static const sx_column columns[] = {
@@ -40,7 +41,7 @@ const sx_graph sx_requests_graph = {
     .name = "requests",
     .title = "Requests",
     .summary = "The requests of each process over time",
-    .applies = sx_intervals_applies,
+    .shows = &sx_requests_family,
     .tracks = sx_intervals_tracks,
     .details = sx_intervals_details,
     .config = &view,

@@ -72,7 +72,6 @@ static sx_status put_request(void *user, const sx_record *request, sx_error *err
     int64_t wait = column[SX_IO_REQUESTS_WAIT];
     uint64_t direction = (uint64_t)column[SX_IO_REQUESTS_DIRECTION];
     const sx_value cells[] = {
-        self->listing->trace,
         sx_string(self->name),
         sx_string(sx_io_direction_words[SX_MIN(direction, SX_IO_OTHER)]),
         request->value.i > 0 ? sx_int(column[SX_IO_REQUESTS_SECTOR]) : null,
@@ -151,7 +150,6 @@ static sx_status put_totals(const disk *self, sx_error *err)
     double length = shared_ns(sum.range, self->part->range.start, self->part->range.end);
     double latency_ns = sum.latency_ns / (double)SX_MAX(count, 1);
     const sx_value cells[] = {
-        self->listing->trace,
         sx_string(self->name),
         sx_textual(self->device),
         sx_int(sum.requests[SX_IO_READ]),
@@ -257,16 +255,11 @@ static sx_status queue_lengths(sx_look *look, const sx_track *track, const int64
                             y, err);
 }
 
-static bool has_disks(SX_UNUSED const sx_graph *graph, const sx_store *store)
-{
-    return sx_store_has_family(store, &sx_disks_family);
-}
-
 const sx_graph sx_disk_throughput_graph = {
     .name = "disk_throughput",
     .title = "Disk throughput",
     .summary = "The bytes a second that each disk reads and writes",
-    .applies = has_disks,
+    .shows = &sx_disks_family,
     .tracks = add_tracks,
     .series = sx_io_byte_rates,
     .config = &(const disk){.visit = add_throughput},
@@ -276,7 +269,7 @@ const sx_graph sx_disk_queues_graph = {
     .name = "disk_queues",
     .title = "Disk queues",
     .summary = "How many requests each disk has in flight and waiting",
-    .applies = has_disks,
+    .shows = &sx_disks_family,
     .tracks = add_tracks,
     .series = queue_lengths,
     .config = &(const disk){.visit = add_queues},

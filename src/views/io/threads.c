@@ -32,8 +32,7 @@ static sx_status put_row(const owner *self, int64_t until_ns, sx_error *err)
     }
     sx_value name;
     SX_TRY(sx_reading_value(&self->listing->reading, self->name, &name, err));
-    const sx_value cells[] = {self->listing->trace,      sx_int(self->tid),
-                              sx_cell_id(self->pid),     name,
+    const sx_value cells[] = {sx_int(self->tid), sx_cell_id(self->pid), name,
                               sx_int(bytes[SX_IO_READ]), sx_int(bytes[SX_IO_WRITE])};
     return sx_listing_put(self->listing, cells, err);
 }
@@ -111,16 +110,11 @@ static sx_status add_tracks(SX_UNUSED const sx_graph *graph, const sx_store *sto
     return each_tid(self, err);
 }
 
-static bool has_transfers(SX_UNUSED const sx_graph *graph, const sx_store *store)
-{
-    return sx_store_has_family(store, &sx_thread_bytes_family);
-}
-
 const sx_graph sx_thread_io_graph = {
     .name = "thread_io",
     .title = "Reads and writes",
     .summary = "The bytes a second that each thread reads and writes",
-    .applies = has_transfers,
+    .shows = &sx_thread_bytes_family,
     .tracks = add_tracks,
     .series = sx_io_byte_rates,
 };

@@ -1,4 +1,5 @@
 /* The tables whose rows are stored by CPU. They come in time order. */
+#include "views/cells.h"
 #include "views/kernel/kernel.h"
 #include "views/kernel/listing.h"
 
@@ -75,13 +76,9 @@ static sx_status put_run(sx_listing *listing, int64_t cpu, int64_t tid, bool idl
         SX_TRY(sx_reading_value(&listing->reading, info.name, &name, err));
     }
     sx_value cells[] = {
-        listing->trace,
-        sx_int(cpu),
-        sx_int(run->start),
-        sx_int(run->end),
-        sx_cell_duration(run, false),
-        sx_cell_id(tid),
-        name,
+        sx_int(cpu),      sx_int(run->start),
+        sx_int(run->end), sx_cell_duration(run, false),
+        sx_cell_id(tid),  name,
     };
     return sx_listing_put(listing, cells, err);
 }
@@ -143,7 +140,6 @@ static sx_status put_interrupt(sx_listing *listing, const source *from, const sx
         SX_TRY(sx_reading_value(&listing->reading, run->value, &name, err));
     }
     sx_value cells[] = {
-        listing->trace,
         sx_int(from->cpu),
         sx_string(sx_irq_kind_words[from->kind]),
         sx_int(from->number),
@@ -199,11 +195,8 @@ static sx_status put_level(sx_listing *listing, const source *from, const sx_rec
                            sx_error *err)
 {
     sx_value cells[] = {
-        listing->trace,
-        sx_int(from->cpu),
-        sx_int(level->start),
-        sx_int(level->end),
-        sx_cell_duration(level, false),
+        sx_int(from->cpu),      sx_int(level->start),
+        sx_int(level->end),     sx_cell_duration(level, false),
         sx_int(level->value.i),
     };
     return sx_listing_put(listing, cells, err);

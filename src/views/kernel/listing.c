@@ -1,18 +1,8 @@
 #include "views/kernel/listing.h"
 
-sx_status sx_listing_leading(SX_UNUSED const sx_table *table, const sx_store *store,
-                             SX_UNUSED const sx_query *query, SX_UNUSED sx_arena *arena,
-                             sx_columns *columns, sx_error *err)
-{
-    SX_ALLOC(!sx_store_names_parts(store) ||
-             SX_VEC_PUSH(columns, (sx_column){"trace", SX_UNIT_TEXT}));
-    return SX_OK;
-}
-
 sx_status sx_listing_scan(const sx_table *table, const sx_store *store, const sx_query *query,
                           const sx_row_sink *sink, sx_error *err)
 {
-    bool named = sx_store_names_parts(store);
     SX_VEC_EACH(part, &store->parts) {
         sx_listing listing = {
             .reading.history = part->history,
@@ -21,7 +11,6 @@ sx_status sx_listing_scan(const sx_table *table, const sx_store *store, const sx
             .part = part,
             .query = query,
             .sink = sink,
-            .trace = sx_string(named ? part->name : NULL),
         };
         sx_status status = listing.lister->list(&listing, err);
         sx_reading_free(&listing.reading);
@@ -32,7 +21,7 @@ sx_status sx_listing_scan(const sx_table *table, const sx_store *store, const sx
 
 sx_status sx_listing_put(sx_listing *listing, const sx_value *cells, sx_error *err)
 {
-    SX_TRY(sx_row_put(listing->sink, cells + (listing->trace.type == SX_NULL), err));
+    SX_TRY(sx_row_put(listing->sink, cells, err));
     sx_reading_trim(&listing->reading);
     return SX_OK;
 }

@@ -1,5 +1,4 @@
-/* What the kernel's tables share: a pass over the parts, and a `trace` column if there are several.
- */
+/* What the kernel's tables share: a pass over the parts, each with its own reading. */
 #ifndef SX_VIEWS_KERNEL_LISTING_H
 #define SX_VIEWS_KERNEL_LISTING_H
 #include "views/kernel/reading.h"
@@ -13,7 +12,6 @@ typedef struct sx_listing {
     const sx_part *part;
     const sx_query *query;
     const sx_row_sink *sink;
-    sx_value trace; /* Null without that column. */
 } sx_listing;
 
 /* A table's config. */
@@ -24,25 +22,17 @@ typedef struct sx_lister {
     sx_thread_record_visitor row;
 } sx_lister;
 
-/* A table's `leading` and `scan`. */
-sx_status sx_listing_leading(const sx_table *table, const sx_store *store, const sx_query *query,
-                             sx_arena *arena, sx_columns *columns, sx_error *err);
+/* A table's `scan`. */
 sx_status sx_listing_scan(const sx_table *table, const sx_store *store, const sx_query *query,
                           const sx_row_sink *sink, sx_error *err);
 
 #define SX_LISTED_BY(...)                                                                          \
-    .leading = sx_listing_leading, .scan = sx_listing_scan, .config = &(const sx_lister)           \
+    .by_part = true, .scan = sx_listing_scan, .config = &(const sx_lister)                         \
     {                                                                                              \
         __VA_ARGS__                                                                                \
     }
 
-/* cells[0] is listing->trace. */
+/* The texts that the reading gave for the row may be gone afterwards. */
 sx_status sx_listing_put(sx_listing *listing, const sx_value *cells, sx_error *err);
-
-/* Null if it did not finish. */
-static inline sx_value sx_cell_duration(const sx_record *record, bool cut)
-{
-    return cut || record->open ? (sx_value){0} : sx_int(sx_time_sub(record->end, record->start));
-}
 
 #endif

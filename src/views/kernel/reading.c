@@ -1,4 +1,5 @@
 #include "views/kernel/reading.h"
+#include "views/cells.h"
 
 enum {
     MOST_TEXT_BYTES = 1 << 20,

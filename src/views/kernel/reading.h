@@ -85,9 +85,4 @@ typedef struct sx_wake_cause {
 sx_status sx_reading_wake(sx_reading *reading, const sx_record *wake, sx_wake_cause *out,
                           sx_error *err);
 
-static inline sx_value sx_cell_cpu(int64_t cpu)
-{
-    return cpu == SX_NO_CPU ? (sx_value){0} : sx_int(cpu);
-}
-
 #endif

@@ -1,4 +1,5 @@
 /* What each CPU did: its thread, its state, its frequency and its interrupts. */
+#include "views/cells.h"
 #include "views/kernel/drawing.h"
 #include "views/kernel/kernel.h"
 
@@ -24,12 +25,6 @@ static const struct {
     [FREQUENCY] = {SX_CPU_FREQUENCY, "Frequency"},
 };
 
-static sx_status keep_value(void *user, const sx_record *record, SX_UNUSED sx_error *err)
-{
-    *(sx_datum *)user = record->value;
-    return SX_STOP;
-}
-
 static sx_status add_interrupts(sx_reading *reading, sx_track track, sx_irq_kind kind,
                                 sx_tracks *tracks, sx_error *err)
 {
@@ -37,11 +32,9 @@ static sx_status add_interrupts(sx_reading *reading, sx_track track, sx_irq_kind
     SX_AUTO_BUF sx_buf label = {0};
     SX_TRY(sx_reading_interrupts(reading, track.cpu, kind, &lines, err));
     SX_VEC_EACH(line, &lines) {
-        sx_datum first = SX_NO_DATUM;
+        sx_datum first;
         sx_value name;
-        sx_status status =
-            sx_history_scan(reading->history, line->attr, SX_ALL_TIME, keep_value, &first, err);
-        SX_TRY(status == SX_STOP ? SX_OK : status);
+        SX_TRY(sx_first_value(reading->history, line->attr, &first, err));
         SX_TRY(sx_reading_value(reading, first, &name, err));
         label.size = 0;
         sx_buf_printf(&label, "%s %" PRId64 "%s%.*s", kind == SX_SOFT_IRQ ? "Soft IRQ" : "IRQ",

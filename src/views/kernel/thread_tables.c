@@ -1,5 +1,6 @@
 /* The tables whose rows are stored by thread. */
 #include "analyses/syscalls/syscalls.h"
+#include "views/cells.h"
 #include "views/kernel/kernel.h"
 #include "views/kernel/listing.h"
 
@@ -23,7 +24,6 @@ static sx_status put_thread(void *user, int64_t tid, const sx_record *life, sx_e
     SX_TRY(sx_reading_value(&listing->reading, life->value, &names[0], err));
     SX_TRY(sx_reading_value(&listing->reading, process, &names[1], err));
     sx_value cells[] = {
-        listing->trace,
         sx_cell_id(tid),
         sx_cell_id(column[SX_LIFE_PID]),
         sx_cell_id(column[SX_LIFE_PPID]),
@@ -63,11 +63,7 @@ static sx_status put_priority(sx_listing *listing, const sx_thread_info *info, s
     sx_value name;
     SX_TRY(sx_reading_value(&listing->reading, info->name, &name, err));
     sx_value cells[] = {
-        listing->trace,
-        sx_cell_id(info->tid),
-        sx_int(info->range.start),
-        sx_int(info->range.end),
-        name,
+        sx_cell_id(info->tid),      sx_int(info->range.start), sx_int(info->range.end), name,
         sx_cell_id(info->priority),
     };
     return sx_listing_put(listing, cells, err);
@@ -117,7 +113,6 @@ static sx_status put_state(void *user, int64_t tid, const sx_record *state, sx_e
     sx_value word;
     SX_TRY(sx_reading_value(&listing->reading, state->value, &word, err));
     sx_value cells[] = {
-        listing->trace,
         sx_cell_id(tid),
         sx_int(state->start),
         sx_int(state->end),
@@ -151,7 +146,6 @@ static sx_status put_syscall(void *user, int64_t tid, const sx_record *call, sx_
     sx_value name;
     SX_TRY(sx_reading_value(&listing->reading, call->value, &name, err));
     sx_value cells[] = {
-        listing->trace,
         sx_cell_id(tid),
         name,
         sx_int(call->start),
@@ -198,8 +192,8 @@ static sx_status put_wakeup(void *user, int64_t tid, const sx_record *wake, sx_e
     SX_TRY(name_at(listing, tid, wake->start, &name, err));
     SX_TRY(sx_reading_wake(&listing->reading, wake, &cause, err));
     sx_value cells[] = {
-        listing->trace, sx_int(wake->start), sx_cell_id(tid), name,      cause.context,
-        cause.waker,    cause.number,        cause.name,      cause.cpu,
+        sx_int(wake->start), sx_cell_id(tid), name,       cause.context,
+        cause.waker,         cause.number,    cause.name, cause.cpu,
     };
     return sx_listing_put(listing, cells, err);
 }
@@ -225,13 +219,9 @@ static sx_status put_latency(void *user, int64_t tid, const sx_record *wake, sx_
     sx_value name;
     SX_TRY(name_at(listing, tid, wake->start, &name, err));
     sx_value cells[] = {
-        listing->trace,
-        sx_cell_id(tid),
-        name,
-        sx_cell_cpu(cpu),
-        sx_int(wake->start),
-        sx_int(wake->end),
-        sx_cell_duration(wake, cpu == SX_NO_CPU),
+        sx_cell_id(tid),   name,
+        sx_cell_cpu(cpu),  sx_int(wake->start),
+        sx_int(wake->end), sx_cell_duration(wake, cpu == SX_NO_CPU),
     };
     return sx_listing_put(listing, cells, err);
 }

@@ -1,7 +1,7 @@
 /* Time on a CPU over a range, by CPU, process or thread. */
-#include "base/sorter.h"
 #include "views/kernel/kernel.h"
 #include "views/kernel/listing.h"
+#include "views/sorted.h"
 
 enum {
     CPU,
@@ -33,6 +33,7 @@ typedef struct usage {
     sx_sorter *sorter;
     sx_buf key;
     sx_map by_cpu; /* For the thread at hand. */
+    share row;
 } usage;
 
 static sx_status read_grouping(const sx_query *query, grouping *out, sx_error *err)
@@ -55,12 +56,12 @@ static sx_status read_grouping(const sx_query *query, grouping *out, sx_error *e
     return SX_OK;
 }
 
-static sx_status add_levels(const sx_table *table, const sx_store *store, const sx_query *query,
-                            sx_arena *arena, sx_columns *columns, sx_error *err)
+static sx_status add_levels(SX_UNUSED const sx_table *table, SX_UNUSED const sx_store *store,
+                            const sx_query *query, SX_UNUSED sx_arena *arena, sx_columns *columns,
+                            sx_error *err)
 {
     grouping by;
     SX_TRY(read_grouping(query, &by, err));
-    SX_TRY(sx_listing_leading(table, store, query, arena, columns, err));
     for (size_t i = 0; i < by.count; i++) {
         SX_ALLOC(SX_VEC_PUSH(columns, (sx_column){level_names[by.levels[i]], SX_UNIT_ID}));
     }
@@ -141,11 +142,24 @@ static sx_status add_thread(void *user, int64_t tid, const sx_record *life, sx_e
     return part.time_ns > 0 ? add_share(self, &part, err) : SX_OK;
 }
 
-static sx_status put_row(usage *self, share row, sx_error *err)
+/* A row has the name of its last share. */
+static sx_status sum_share(void *user, sx_text payload, SX_UNUSED sx_error *err)
 {
+    share *row = &((usage *)user)->row;
+    int64_t before_ns = row->time_ns;
+    memcpy(row, payload.data, sizeof *row);
+    row->time_ns = sx_time_add(row->time_ns, before_ns);
+    return SX_OK;
+}
+
+static sx_status put_row(void *user, SX_UNUSED sx_text key, sx_error *err)
+{
+    usage *self = user;
+    share row = self->row;
+    self->row.time_ns = 0;
     sx_reading *reading = &self->listing->reading;
-    sx_value cells[LEVEL_COUNT + 4] = {self->listing->trace};
-    size_t count = 1;
+    sx_value cells[LEVEL_COUNT + 3];
+    size_t count = 0;
     for (size_t i = 0; i < self->by.count; i++) {
         cells[count++] = sx_cell_id(row.ids[self->by.levels[i]]);
     }
@@ -159,29 +173,6 @@ static sx_status put_row(usage *self, share row, sx_error *err)
     cells[count++] = sx_int(row.time_ns);
     cells[count] = sx_real(100 * (double)row.time_ns / range_ns);
     return sx_listing_put(self->listing, cells, err);
-}
-
-static sx_status put_rows(usage *self, sx_error *err)
-{
-    share row;
-    bool begun = false;
-    for (bool more = true; more;) {
-        sx_text key;
-        sx_text payload;
-        SX_TRY(sx_sorter_next(self->sorter, &key, &payload, &more, err));
-        bool same = begun && more && sx_text_equal(key, sx_buf_text(&self->key));
-        SX_TRY(begun && !same ? put_row(self, row, err) : SX_OK);
-        if (more) {
-            int64_t before_ns = same ? row.time_ns : 0;
-            memcpy(&row, payload.data, sizeof row);
-            row.time_ns = sx_time_add(row.time_ns, before_ns);
-            self->key.size = 0;
-            sx_buf_put(&self->key, key.data, key.size);
-            SX_ALLOC(!self->key.failed);
-            begun = true;
-        }
-    }
-    return SX_OK;
 }
 
 static void free_usage(usage *self)
@@ -211,7 +202,7 @@ static sx_status list_usage(sx_listing *listing, sx_error *err)
     } else {
         SX_TRY(add_cpus(&self, err));
     }
-    return put_rows(&self, err);
+    return sx_gather(self.sorter, &(sx_gatherer){sum_share, put_row, &self}, err);
 }
 
 const sx_table sx_cpu_usage_table = {
@@ -221,6 +212,5 @@ const sx_table sx_cpu_usage_table = {
     .leading = add_levels,
     .columns = (const sx_column[]){{"cpu_time", SX_UNIT_DURATION}, {"usage", SX_UNIT_PERCENT}, {0}},
     .groups = true,
-    .scan = sx_listing_scan,
-    .config = &(const sx_lister){.list = list_usage},
+    SX_LISTED_BY(.list = list_usage),
 };

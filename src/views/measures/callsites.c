@@ -1,7 +1,7 @@
 #include "analyses/callsites/callsites.h"
-#include "views/calls/gather.h"
-#include "views/intervals/intervals.h"
+#include "views/cells.h"
 #include "views/measures/measures.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 25,
@@ -124,38 +124,3 @@ const sx_table sx_callsites_table = {
     .columns = columns,
     .scan = scan,
 };
-
-static sx_status keep_last(void *site, const sx_record *record, SX_UNUSED sx_error *err)
-{
-    *(int64_t *)site = record->value.i;
-    return SX_OK;
-}
-
-sx_status sx_callsite_details(sx_history *history, sx_owner owner, int64_t time_ns, sx_arena *arena,
-                              sx_details *out, sx_error *err)
-{
-    sx_attr attr;
-    SX_TRY(sx_history_family(history, &sx_callsites_family, &attr, err));
-    SX_AUTO_BUF sx_buf step = {0};
-    for (int level = 0; level < SX_OWNER_LEVELS; level++) {
-        if (owner.id[level] != SX_NO_ID) {
-            step.size = 0;
-            sx_owner_write(&step, level, owner.id[level]);
-            SX_ALLOC(!step.failed);
-            SX_TRY(sx_history_find(history, attr, sx_buf_text(&step), &attr, err));
-        }
-    }
-    int64_t string = 0;
-    sx_range instant = {time_ns, sx_time_add(time_ns, 1)};
-    SX_TRY(sx_history_scan(history, attr, instant, keep_last, &string, err));
-    if (string == 0) {
-        return SX_OK;
-    }
-    sx_value site;
-    SX_TRY(read_site(history, string, arena, &site, err));
-    for (int i = 0; i < SX_CALLSITE_PARTS; i++) {
-        SX_ALLOC(site.items[i].type == SX_NULL ||
-                 SX_VEC_PUSH(out, (sx_detail){columns[i].name, site.items[i], columns[i].unit}));
-    }
-    return SX_OK;
-}

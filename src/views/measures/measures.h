@@ -16,12 +16,5 @@ sx_status sx_leak_stacks(const sx_store *store, const sx_query *query, sx_stack_
                          void *user, sx_error *err);
 
 extern const sx_table sx_callsites_table;
-/*
- * Appends the file, line and function of what a thread did at exactly that time, such as the start
- * of a call; or nothing. The owner has a CPU only if its thread is unknown. Texts live in the
- * arena.
- */
-sx_status sx_callsite_details(sx_history *history, sx_owner owner, int64_t time_ns, sx_arena *arena,
-                              sx_details *out, sx_error *err);
 
 #endif

@@ -5,8 +5,8 @@
  */
 #include "base/intern.h"
 #include "views/calls/calls.h"
-#include "views/calls/gather.h"
 #include "views/merged/merged.h"
+#include "views/sorted.h"
 
 #include <math.h>
 
@@ -118,14 +118,8 @@ static sx_status take_functions(judging *self, const sx_store *store, sx_range r
     sx_query query = SX_QUERY_ALL;
     query.range = range;
     query.by = (sx_strings){(const char *[]){SX_TRACE_LEVEL}, 1, 1};
-    sx_columns all = {0};
-    sx_status status =
-        sx_table_columns(&sx_functions_table, store, &query, &self->arena, &all, err);
-    for (size_t i = 0; i < SX_COUNT(wanted) && status == SX_OK; i++) {
-        status = sx_columns_find(&all, sx_text_of(wanted[i]), &self->function_cells[i], err);
-    }
-    SX_VEC_FREE(&all);
-    SX_TRY(status);
+    SX_TRY(sx_table_locate(&sx_functions_table, store, &query, wanted, SX_COUNT(wanted),
+                           self->function_cells, err));
     return sx_table_run(&sx_functions_table, store, &query, &(sx_row_sink){take_function, self},
                         err);
 }
@@ -255,20 +249,7 @@ static sx_status find_outliers(judging *self, const sx_store *store, const sx_qu
     SX_TRY(sx_merged_tallies(store, NULL, query->range, take_tally, self, err));
     SX_TRY(sx_sorter_create(&share, &self->by_score, err));
     SX_TRY(sx_gather(self->by_name, &(sx_gatherer){collect, judge_name, self}, err));
-    for (;;) {
-        sx_text key;
-        sx_text row;
-        bool more;
-        SX_TRY(sx_sorter_next(self->by_score, &key, &row, &more, err));
-        if (!more) {
-            return SX_OK;
-        }
-        sx_arena_reset(&self->arena);
-        sx_cursor in = sx_cursor_of(row);
-        sx_value cells = sx_value_decode(&in, &self->arena);
-        SX_ALLOC(!in.failed);
-        SX_TRY(sx_row_put(sink, cells.items, err));
-    }
+    return sx_sorted_rows(self->by_score, sink, err);
 }
 
 static sx_status scan(SX_UNUSED const sx_table *table, const sx_store *store, const sx_query *query,
@@ -291,15 +272,10 @@ static sx_status scan(SX_UNUSED const sx_table *table, const sx_store *store, co
     return status;
 }
 
-static bool applies(SX_UNUSED const sx_table *table, const sx_store *store)
-{
-    return sx_store_has_family(store, &sx_merged_family);
-}
-
 const sx_table sx_outliers_table = {
     .name = "outliers",
     .summary = "The traces of a merged store that stand out, and in what",
-    .applies = applies,
+    .shows = &sx_merged_family,
     .columns = columns,
     .scan = scan,
 };

@@ -1,8 +1,9 @@
 #include "views/spans/spans.h"
 
 #include "analyses/spans/spans.h"
-#include "views/calls/gather.h"
+#include "views/cells.h"
 #include "views/intervals/intervals.h"
+#include "views/sorted.h"
 #include "views/spans/tree.h"
 
 enum {
@@ -42,7 +43,7 @@ const sx_graph sx_spans_graph = {
     .name = "spans",
     .title = "Spans",
     .summary = "The spans of each service over time",
-    .applies = sx_intervals_applies,
+    .shows = &sx_spans_family,
     .tracks = sx_intervals_tracks,
     .details = sx_intervals_details,
     .arrows = sx_flow_arrows,

@@ -5,8 +5,9 @@
 #include "views/spans/tree.h"
 
 #include "analyses/spans/spans.h"
-#include "base/sorter.h"
+#include "views/cells.h"
 #include "views/intervals/intervals.h"
+#include "views/sorted.h"
 
 enum {
     SORT_PERCENT = 25,
@@ -36,6 +37,7 @@ typedef struct joining {
     const sx_query *query;
     sx_span_visitor visit;
     void *user;
+    const sx_resources *resources;
     size_t budget;
     sx_history *history;
     sx_sorter *sorter;
@@ -224,8 +226,10 @@ static node decode(sx_cursor *in, sx_range range)
     return span;
 }
 
-static sx_status take(joining *self, sx_text payload, sx_error *err)
+static sx_status take(void *user, sx_text payload, sx_error *err)
 {
+    joining *self = user;
+    SX_TRY(sx_resources_check(self->resources, err));
     sx_cursor in = sx_cursor_of(payload);
     sx_text trace_id = sx_cursor_blob(&in);
     node span = decode(&in, self->query->range);
@@ -267,13 +271,8 @@ static sx_status join(joining *self, const sx_store *store, sx_error *err)
         SX_TRY(sx_intervals_read(store, part->history, &sx_spans_family, SX_ALL_TIME, sort_span,
                                  self, err));
     }
-    for (bool more = true; more;) {
-        sx_text key;
-        sx_text payload;
-        SX_TRY(sx_resources_check(&store->resources, err));
-        SX_TRY(sx_sorter_next(self->sorter, &key, &payload, &more, err));
-        SX_TRY(more ? take(self, payload, err) : close_window(self, NULL, err));
-    }
+    SX_TRY(sx_sorted_each(self->sorter, take, self, err));
+    SX_TRY(close_window(self, NULL, err));
     if (self->query->notes) {
         report(self, self->query->notes);
     }
@@ -283,7 +282,7 @@ static sx_status join(joining *self, const sx_store *store, sx_error *err)
 sx_status sx_span_trees(const sx_store *store, const sx_query *query, sx_span_visitor visit,
                         void *user, sx_error *err)
 {
-    joining self = {query, visit, user,
+    joining self = {query, visit, user, &store->resources,
                     .budget = sx_resources_share(&store->resources, WINDOW_PERCENT).memory};
     sx_status status = join(&self, store, err);
     sx_sorter_free(self.sorter);

@@ -1,5 +1,6 @@
 #include "views/xml/entries.h"
 
+#include "views/cells.h"
 #include "views/xml/xml.h"
 
 #define NO_ROW SIZE_MAX
@@ -199,19 +200,6 @@ static sx_status match_path(walker *self, const char *path, place from, places *
     return status;
 }
 
-static sx_status keep_first(void *user, const sx_record *record, SX_UNUSED sx_error *err)
-{
-    *(sx_datum *)user = record->value;
-    return SX_STOP;
-}
-
-sx_status sx_xml_first_value(sx_history *history, sx_attr attr, sx_datum *out, sx_error *err)
-{
-    *out = SX_NO_DATUM;
-    sx_status status = sx_history_scan(history, attr, SX_ALL_TIME, keep_first, out, err);
-    return status == SX_STOP ? SX_OK : status;
-}
-
 /* Leaves *out alone if the text is empty. */
 static sx_status text_of(walker *self, place at, sx_datum datum, const char **out)
 {
@@ -257,7 +245,7 @@ static sx_status read_text(walker *self, const sx_xml_element *entry, const char
     }
     sx_datum first;
     SX_TRY(follow(self, step, &at));
-    SX_TRY(sx_xml_first_value(history_of(self, at), at.attr, &first, self->err));
+    SX_TRY(sx_first_value(history_of(self, at), at.attr, &first, self->err));
     return text_of(self, at, first, out);
 }
 

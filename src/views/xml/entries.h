@@ -12,7 +12,5 @@ typedef struct sx_xml_view {
 bool sx_xml_view_applies(const sx_graph *graph, const sx_store *store);
 sx_status sx_xml_view_tracks(const sx_graph *graph, const sx_store *store, uint32_t part,
                              uint32_t root, sx_tracks *tracks, sx_error *err);
-/* An attribute's first value, or null. */
-sx_status sx_xml_first_value(sx_history *history, sx_attr attr, sx_datum *out, sx_error *err);
 
 #endif

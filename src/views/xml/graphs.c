@@ -1,6 +1,7 @@
 /* Makes graphs of the views in the XML files that a store carries. */
 #include "analyses/xml/xml.h"
 #include "base/hash.h"
+#include "views/cells.h"
 #include "views/series.h"
 #include "views/xml/entries.h"
 #include "views/xml/xml.h"
@@ -49,7 +50,7 @@ static sx_status sample_values(sx_look *look, const sx_track *track, const int64
 {
     sx_history *history = sx_look_history(look, track);
     sx_datum first;
-    SX_TRY(sx_xml_first_value(history, track->attr, &first, err));
+    SX_TRY(sx_first_value(history, track->attr, &first, err));
     if (first.type != SX_DATUM_STRING) {
         return sx_series_sample(history, track->attr, SX_SERIES_PEAK, times, count, y, err);
     }

@@ -1,5 +1,5 @@
 #include "analyses/xml/xml.h"
-#include "views/intervals/intervals.h"
+#include "views/cells.h"
 #include "views/xml/xml.h"
 
 typedef struct listing {

@@ -1,7 +1,7 @@
-#include "formats/array/array.h"
+#include "support/array.h"
 
 typedef struct array {
-    const sx_array_event *events;
+    const test_array_event *events;
     size_t count;
     const sx_event_class **classes; /* For each event. */
 } array;
@@ -13,7 +13,7 @@ typedef struct array_stream {
     size_t next;
 } array_stream;
 
-static sx_status report_loss(const sx_array_event *event, sx_batch *batch, sx_error *err)
+static sx_status report_loss(const test_array_event *event, sx_batch *batch, sx_error *err)
 {
     sx_incident *loss = sx_batch_report(batch, SX_LOST_EVENTS, 1,
                                         "events were lost at %" PRId64 " ns", event->time_ns);
@@ -28,7 +28,7 @@ static sx_status read_events(sx_stream *stream, sx_batch *batch, sx_error *err)
 {
     array_stream *self = (array_stream *)stream;
     for (; self->next < self->from->count && !sx_batch_full(batch); self->next++) {
-        const sx_array_event *event = &self->from->events[self->next];
+        const test_array_event *event = &self->from->events[self->next];
         if (!event->name) {
             SX_TRY(report_loss(event, batch, err));
             continue;
@@ -90,8 +90,8 @@ static sx_status add_classes(sx_trace *trace, array *self, sx_error *err)
     return SX_OK;
 }
 
-sx_status sx_array_trace_open(const char *name, const sx_array_event *events, size_t count,
-                              sx_trace **out, sx_error *err)
+sx_status test_array_trace_open(const char *name, const test_array_event *events, size_t count,
+                                sx_trace **out, sx_error *err)
 {
     static const sx_format format = {
         .name = "array",
