@@ -1,6 +1,9 @@
 #include "capability/engine.h"
+#include "formats/traceevent/pieces.h"
 #include "formats/traceevent/traceevent.h"
 #include "support/listed.h"
+
+#include <stdio.h>
 
 static const char *folder;
 
@@ -162,6 +165,125 @@ TEST(layouts_chunks_and_threads_change_nothing)
     }
 }
 
+/* Few texts but for the times, some of which are written in ways that a short cut must refuse. */
+static void repeated_event(uint64_t *seed, sx_buf *out)
+{
+    static const char *const odd_times[] = {
+        "'7'", "-1.5", "2e1", "0.0625", "null", " 4", "9223372036854775.807", "9223372036854776"};
+    static const char *const names[] = {
+        "'f'", "'g\\'ts\\':1}'", "[1]",
+        "'a name that is longer than a whole piece, so that it takes two nodes of the tree'"};
+    char times[2][32];
+    for (size_t i = 0; i < SX_COUNT(times); i++) {
+        const char *odd = odd_times[test_random(seed, SX_COUNT(odd_times))];
+        int whole = (int)test_random(seed, 100000);
+        snprintf(times[i], sizeof times[i], whole % 2 ? "%d" : "%d.%d", whole, whole % 1000);
+        if (test_random(seed, 20) == 0) {
+            snprintf(times[i], sizeof times[i], "%s", odd);
+        }
+    }
+    const char *name = names[test_random(seed, SX_COUNT(names))];
+    char phase = "BEX"[test_random(seed, 3)];
+    switch (test_random(seed, 3)) {
+    case 0:
+        sx_buf_printf(out, "{'ts':%s,'ph':'%c','name':%s}", times[0], phase, name);
+        break;
+    case 1:
+        sx_buf_printf(out, "{'args': {'n': %s}, 'dur': %s, 'ph': '%c', 'ts': %s}", name, times[0],
+                      phase, times[1]);
+        break;
+    default:
+        sx_buf_printf(out, "{'ph':'B','tts':%s,'ts':%s,'pid':'ui','args':{'ts':%d}}", times[0],
+                      times[1], phase);
+    }
+}
+
+static sx_status select_some(SX_UNUSED void *user, sx_projection *projection,
+                             SX_UNUSED sx_arena *arena, SX_UNUSED sx_error *err)
+{
+    static const char *const names[] = {"dur_ns", "args", "tid", "args.n", "dur_ns", "none"};
+    projection->names = names;
+    projection->count = SX_COUNT(names);
+    return SX_OK;
+}
+
+TEST(repeats_read_like_events_that_are_new)
+{
+    static const size_t memories[] = {0, 100000, 2000000};
+    for (uint64_t round = 0, seed = 1; round < 6; round++) {
+        SX_AUTO_BUF sx_buf text = {0};
+        SX_AUTO_BUF sx_buf wanted = {0};
+        SX_AUTO_BUF sx_buf got = {0};
+        for (int i = 0; i < 2000; i++) {
+            repeated_event(&seed, &text);
+            sx_buf_puts(&text, round % 2 ? ",\r\n  " : "\n");
+        }
+        const char *path = write_trace(sx_buf_string(&text));
+        test_read_options options = {.select = round < 3 ? NULL : select_some, .memory = 1};
+        test_list_file(&sx_trace_event_format, path, options, &wanted);
+        options.memory = memories[round % SX_COUNT(memories)];
+        ASSERT_OK(sx_pool_create(1 + round % 2, &options.pool, err));
+        test_list_file(&sx_trace_event_format, path, options, &got);
+        sx_pool_destroy(options.pool);
+        assert_true(wanted.size > text.size / 4);
+        ASSERT_TEXT(sx_buf_text(&got), sx_buf_string(&wanted));
+    }
+}
+
+TEST(repeats_share_their_values)
+{
+    SX_AUTO_BUF sx_buf text = {0};
+    test_reading reading;
+    sx_batch batch;
+    for (int i = 0; i < 100; i++) {
+        sx_buf_printf(&text, "{'ph':'%c','ts':%d,'name':'f'}\n", "BE"[i % 2], i);
+    }
+    const char *path = write_trace(sx_buf_string(&text));
+    ASSERT_OK(test_open(&sx_trace_event_format, path, (test_read_options){0}, &reading, err));
+    ASSERT_OK(sx_batch_init(&batch, 100, 1 << 20, err));
+    ASSERT_OK(reading.streams.items[0]->ops->read(reading.streams.items[0], &batch, err));
+    assert_int_equal(batch.count, 100);
+    assert_ptr_equal(batch.events[50].values, batch.events[52].values);
+    assert_ptr_not_equal(batch.events[50].values, batch.events[51].values);
+    sx_batch_free(&batch);
+    test_close(&reading);
+}
+
+#ifdef __x86_64__
+SX_TE_AVX2 static void assert_steps_agree(const char *at, const sx_json *json)
+{
+    size_t size = sx_te_portable_cut(at);
+    assert_int_equal(sx_te_avx2_cut(at), size);
+    sx_te_piece pieces[2];
+    sx_te_load_piece(at, size, &pieces[0]);
+    sx_te_load_piece(at + 1, size, &pieces[1]);
+    assert_int_equal(sx_te_portable_equal(&pieces[0], &pieces[1]), !memcmp(at, at + 1, size));
+    assert_int_equal(sx_te_avx2_equal(&pieces[0], &pieces[1]), !memcmp(at, at + 1, size));
+    int64_t times[3] = {0};
+    const char *end = sx_te_read_any_microseconds(json, at, &times[0]);
+    assert_ptr_equal(sx_te_read_usual_microseconds(json, at, &times[1]), end);
+    assert_ptr_equal(sx_te_avx2_microseconds(json, at, &times[2]), end);
+    assert_true(!end || (times[1] == times[0] && times[2] == times[0]));
+}
+#endif
+
+TEST(vector_steps_agree_with_the_portable_ones)
+{
+#ifdef __x86_64__
+    static const char *const parts[] = {"0", "1", "9", "92233720", "36854775", "807", "808", ".",
+                                        ",", "}", "}", "ts\":",    "ur\":",    "e",   "\xb0"};
+    SX_AUTO_ARENA sx_arena arena = {0};
+    SX_AUTO_BUF sx_buf text = {0};
+    for (uint64_t seed = 1; text.size < 50000;) {
+        sx_buf_puts(&text, parts[test_random(&seed, text.size % 999 < 200 ? 9 : SX_COUNT(parts))]);
+    }
+    sx_json json = sx_json_of(sx_buf_text(&text), &arena);
+    for (size_t at = 16; sx_te_has_avx2() && at + SX_TE_PIECE_SIZE < text.size; at++) {
+        assert_steps_agree(text.data + at, &json);
+    }
+#endif
+}
+
 static void print_fact(void *out, const sx_fact *fact)
 {
     sx_buf_printf(out, "%" PRId64 " %s", fact->time_ns, sx_fact_types[fact->kind].name);
@@ -288,6 +410,9 @@ int main(void)
         cmocka_unit_test(a_cut_or_bad_event_costs_only_itself),
         cmocka_unit_test(times_are_exact_and_threads_are_numbers_or_labels),
         cmocka_unit_test(layouts_chunks_and_threads_change_nothing),
+        cmocka_unit_test(repeats_read_like_events_that_are_new),
+        cmocka_unit_test(repeats_share_their_values),
+        cmocka_unit_test(vector_steps_agree_with_the_portable_ones),
         cmocka_unit_test(slices_instants_and_names_become_facts),
         cmocka_unit_test(a_live_complete_call_is_due_at_its_end),
         cmocka_unit_test(async_slices_and_flows_join_by_canonical_ids),

@@ -1,13 +1,7 @@
 #include "formats/traceevent/layout.h"
 
-#include "trace/log/body.h"
-
-#define ALWAYS_INLINE __attribute__((always_inline)) static inline
-
-enum {
-    /* A step starts only if so many bytes follow its text, so that it may read whole words. */
-    MARGIN = 32,
-};
+#include "formats/traceevent/digits.h"
+#include "formats/traceevent/repeats.h"
 
 static const uint8_t phase_places[256] = {
     ['B'] = 1, ['E'] = 2, ['X'] = 3, ['i'] = 4, ['I'] = 5, ['R'] = 6};
@@ -76,67 +70,6 @@ void sx_te_learn(sx_te_layouts *layouts, sx_emitter *emitter, const sx_te_event 
     layouts->items[layouts->last] = layout;
 }
 
-/* Up to eight digits, turned into a number by adding neighbours in three rounds. */
-ALWAYS_INLINE unsigned read_eight_digits(const char *at, uint64_t *number)
-{
-    uint64_t word = sx_load_word(at) ^ SX_EACH_BYTE('0');
-    uint64_t others = ((word + SX_EACH_BYTE(0x76)) | word) & SX_EACH_BYTE(0x80);
-    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-    word = count > 0 ? word << (64 - 8 * count) : 0;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    *number = (word * 10000 + (word >> 32)) & 0xffffffff;
-    return count;
-}
-
-static const uint32_t powers_of_ten[] = {1,      10,      100,      1000,     10000,
-                                         100000, 1000000, 10000000, 100000000};
-
-/* Up to sixteen digits. Returns how many. */
-ALWAYS_INLINE unsigned read_digits(const char *at, uint64_t *number)
-{
-    unsigned count = read_eight_digits(at, number);
-    if (count == 8) {
-        uint64_t rest;
-        unsigned more = read_eight_digits(at + 8, &rest);
-        *number = *number * powers_of_ten[more] + rest;
-        count += more;
-    }
-    return count;
-}
-
-ALWAYS_INLINE bool ends_number(char byte)
-{
-    return byte == ',' || byte == '}' || (uint8_t)byte <= ' ';
-}
-
-/* The readers below return the end of the value, or NULL if it is not one for a layout. */
-static const char *read_any_microseconds(sx_json json, const char *at, int64_t *nanoseconds)
-{
-    json.at = at;
-    return sx_te_read_microseconds(&json, nanoseconds) && !json.fault ? json.at : NULL;
-}
-
-ALWAYS_INLINE const char *read_microseconds(const sx_json *json, const char *at,
-                                            int64_t *nanoseconds)
-{
-    uint64_t whole;
-    uint64_t fraction = 0;
-    const char *next = at + read_digits(at, &whole);
-    bool usual = next > at && whole < INT64_MAX / 1000;
-    if (*next == '.') {
-        unsigned decimals = read_eight_digits(next + 1, &fraction);
-        usual = usual && decimals >= 1 && decimals <= 3;
-        fraction *= powers_of_ten[(3 - decimals) & 3];
-        next += 1 + decimals;
-    }
-    if (SX_UNLIKELY(!usual || !ends_number(*next))) {
-        return read_any_microseconds(*json, at, nanoseconds);
-    }
-    *nanoseconds = (int64_t)(whole * 1000 + fraction);
-    return next;
-}
-
 /* An event's leaves so far, and the same as a record's body unless one of them is `unusual`. */
 typedef struct gathered {
     sx_value *leaf;
@@ -144,20 +77,20 @@ typedef struct gathered {
     bool unusual;
 } gathered;
 
-ALWAYS_INLINE void add_number(gathered *found, int64_t number)
+SX_TE_INLINE void add_number(gathered *found, int64_t number)
 {
     *found->leaf++ = sx_int(number);
     found->body = sx_log_put_number(found->body, sx_int(number));
 }
 
 /* The text starts within the margin's first half. */
-ALWAYS_INLINE void add_short_text(gathered *found, sx_text text)
+SX_TE_INLINE void add_short_text(gathered *found, sx_text text)
 {
     *found->leaf++ = sx_textual(text);
     found->body = sx_log_put_short_text(found->body, text);
 }
 
-ALWAYS_INLINE void add_any(gathered *found, sx_value leaf)
+SX_TE_INLINE void add_any(gathered *found, sx_value leaf)
 {
     if (leaf.type == SX_INT) {
         add_number(found, leaf.i);
@@ -167,6 +100,7 @@ ALWAYS_INLINE void add_any(gathered *found, sx_value leaf)
     }
 }
 
+/* This and the next return the end of the value, or NULL if it is not one for a layout. */
 static const char *read_any_leaf(sx_json json, const char *at, sx_te_role role, sx_value *leaf)
 {
     json.at = at;
@@ -178,13 +112,13 @@ static const char *read_any_leaf(sx_json json, const char *at, sx_te_role role, 
     return json.at;
 }
 
-ALWAYS_INLINE const char *read_leaf(const sx_json *json, const char *at, sx_te_role role,
-                                    gathered *found)
+SX_TE_INLINE const char *read_leaf(const sx_json *json, const char *at, sx_te_role role,
+                                   gathered *found)
 {
     if (*at != '"') {
         uint64_t number;
-        unsigned count = read_digits(at, &number);
-        if (SX_LIKELY(count > 0 && ends_number(at[count]))) {
+        unsigned count = sx_te_read_digits(at, &number);
+        if (SX_LIKELY(count > 0 && sx_te_ends_number(at[count]))) {
             add_number(found, (int64_t)number);
             return at + count;
         }
@@ -207,10 +141,10 @@ ALWAYS_INLINE const char *read_leaf(const sx_json *json, const char *at, sx_te_r
     return at;
 }
 
-ALWAYS_INLINE bool fits(const sx_te_step *step, const char *at, const char *end)
+SX_TE_INLINE bool fits(const sx_te_step *step, const char *at, const char *end)
 {
     size_t size = step->text.size;
-    if (SX_UNLIKELY((size_t)(end - at) < size + MARGIN) ||
+    if (SX_UNLIKELY((size_t)(end - at) < size + SX_TE_MARGIN) ||
         (sx_load_word(at) & step->mask) != step->word) {
         return false;
     }
@@ -219,31 +153,39 @@ ALWAYS_INLINE bool fits(const sx_te_step *step, const char *at, const char *end)
                        : memcmp(at, step->text.data, size) == 0);
 }
 
-/* Emits the event at `at` and returns its end, or NULL if it does not fit. */
-ALWAYS_INLINE const char *emit_one(const sx_te_layout *layout, sx_emitter *emitter,
-                                   const sx_json *json, const char *at)
+SX_TE_INLINE const char *read_hole(const sx_json *json, const char *at, sx_value *leaf,
+                                   int64_t *nanoseconds, sx_te_sighting *seen)
 {
-    sx_value leaves[SX_TE_STEPS + 2];
-    char body[(SX_COUNT(leaves) + 1) * SX_LOG_LEAF_ROOM];
-    gathered found = {leaves, sx_log_put_cpu(body, SX_NO_CPU), false};
+    const char *end = sx_te_read_usual_microseconds(json, at, nanoseconds);
+    seen->holes[seen->hole_count++] = (sx_te_hole){at, end, leaf};
+    return end;
+}
+
+/* Emits the event at `at` and returns its end, or NULL if it does not fit. */
+SX_TE_INLINE const char *emit_one(const sx_te_layout *layout, sx_emitter *emitter,
+                                  const sx_json *json, const char *at, sx_te_sighting *seen)
+{
+    char body[(SX_COUNT(seen->leaves) + 1) * SX_LOG_LEAF_ROOM];
+    gathered found = {seen->leaves, sx_log_put_cpu(body, SX_NO_CPU), false};
     const sx_value *pid = NULL;
     int64_t time_ns = 0;
     uint32_t shape = 0;
     const sx_te_step *step = layout->steps;
+    seen->hole_count = 0;
     for (const sx_te_step *last = step + layout->count; step < last; step++) {
         if (!fits(step, at, json->end)) {
             return NULL;
         }
         at += step->text.size;
         if (step->role == SX_TE_TIME) {
-            at = read_microseconds(json, at, &time_ns);
+            at = read_hole(json, at, NULL, &time_ns, seen);
         } else if (step->role == SX_TE_PHASE) {
             shape = layout->shapes[phase_places[(uint8_t)at[1]]];
             add_short_text(&found, (sx_text){at + 1, 1});
             at = shape && at[0] == '"' && at[2] == '"' ? at + 3 : NULL;
         } else if (step->role == SX_TE_MICROSECONDS) {
             int64_t nanoseconds = 0;
-            at = read_microseconds(json, at, &nanoseconds);
+            at = read_hole(json, at, found.leaf, &nanoseconds, seen);
             add_number(&found, nanoseconds);
         } else {
             pid = step->role == SX_TE_PID ? found.leaf : pid;
@@ -263,34 +205,56 @@ ALWAYS_INLINE const char *emit_one(const sx_te_layout *layout, sx_emitter *emitt
     if (!layout->has_tid) {
         add_any(&found, *pid);
     }
+    seen->shape = shape;
+    seen->leaf_count = (size_t)(found.leaf - seen->leaves);
     if (SX_LIKELY(!found.unusual)) {
         sx_emit_body(emitter, shape, time_ns, (sx_text){body, (size_t)(found.body - body)});
     } else {
-        sx_emit_leaves(emitter, shape, time_ns, SX_NO_CPU, leaves, (size_t)(found.leaf - leaves));
+        sx_emit_leaves(emitter, shape, time_ns, SX_NO_CPU, seen->leaves, seen->leaf_count);
     }
     return at + step->text.size;
 }
 
-void sx_te_emit_fitting(sx_te_layouts *layouts, sx_emitter *emitter, sx_json *json)
+/* Tries the layouts, first the one that followed the last one before. */
+SX_TE_INLINE const char *emit_by_any(sx_te_layouts *layouts, sx_emitter *emitter,
+                                     const sx_json *json, sx_te_sighting *seen)
 {
     uint32_t known = (uint32_t)SX_MIN(layouts->learnt, (size_t)SX_TE_LAYOUTS);
-    for (uint32_t tried = 0; tried < known;) {
+    for (uint32_t tried = 0; tried < known; tried++) {
         sx_te_layout *previous = &layouts->items[layouts->last];
         uint32_t index = previous->follower + tried;
         index -= index >= known ? known : 0;
-        const char *at = emit_one(&layouts->items[index], emitter, json, json->at);
+        const char *end = emit_one(&layouts->items[index], emitter, json, json->at, seen);
+        if (end) {
+            layouts->last = previous->follower = index;
+            return end;
+        }
+    }
+    return NULL;
+}
+
+void sx_te_emit_fitting(sx_te_layouts *layouts, sx_emitter *emitter, sx_json *json)
+{
+    sx_te_repeats *repeats = sx_te_repeats_of(emitter);
+    sx_te_sighting seen;
+    const char *from = NULL;
+    for (const char *end; (end = emit_by_any(layouts, emitter, json, &seen));) {
+        json->at = end;
+        if (repeats && sx_te_repeats_pay(repeats)) {
+            if (from) {
+                sx_te_remember(repeats, emitter, json, from, &seen);
+            }
+            sx_te_emit_repeats(repeats, emitter, json);
+            from = json->at;
+        } else {
+            from = NULL;
+        }
         if (SX_UNLIKELY(json->arena->left != json->arena->size)) {
             sx_arena_reset(json->arena);
         }
-        if (!at) {
-            tried++;
-            continue;
+        sx_json_take(json, ',');
+        if (sx_json_peek(json) != '{') {
+            break;
         }
-        /* Within the margin. */
-        at += *at == ',';
-        at += *at == '\n';
-        json->at = at;
-        tried = sx_json_peek(json) == '{' ? 0 : known;
-        layouts->last = previous->follower = index;
     }
 }

@@ -10,7 +10,12 @@ enum {
     SX_LOG_START = 16,       /* Where a file's first block is. */
     SX_LOG_PADDING = 48,     /* So many bytes after any record may be read, or overwritten. */
     SX_LOG_BLOCK = 30 << 10, /* Small, since a merge holds one for each run. */
-    SX_LOG_WIDE = 1,         /* In a record's tag: its shape and size take 4 bytes each, not 2. */
+};
+
+/* In a record's tag: how its shape and size are written. Without either, they take 2 bytes each. */
+enum {
+    SX_LOG_WIDE = 1, /* 4 bytes each. */
+    SX_LOG_BARE = 2, /* It has no body, and so no size. */
 };
 
 /* A byte with four bits of the caller's and the number's length, then the number. */
@@ -64,10 +69,23 @@ void sx_log_blocks_open(sx_log_blocks *blocks);
 void sx_log_blocks_close(sx_log_blocks *blocks);
 void sx_log_blocks_clear(sx_log_blocks *blocks);
 
+/* For records of at most `bound` bytes in all, the first at that time. NULL without memory. */
+static inline char *sx_log_make_room(sx_log_blocks *blocks, int64_t time_ns, size_t bound)
+{
+    if (SX_UNLIKELY(blocks->bytes.size >= blocks->close_at)) {
+        sx_log_blocks_open(blocks);
+        if (blocks->count == 0) {
+            blocks->first_ns = blocks->last_ns = time_ns;
+        }
+    }
+    return sx_buf_room(&blocks->bytes, bound + SX_LOG_PADDING);
+}
+
 /* A record that is being written: the caller moves `at` past a body of at most `bound` bytes. */
 typedef struct sx_log_draft {
     char *at;
     char *body;
+    char *shape_at;
     uint32_t shape;
     bool wide;
 } sx_log_draft;
@@ -76,22 +94,19 @@ typedef struct sx_log_draft {
 static inline sx_log_draft sx_log_begin(sx_log_blocks *blocks, int64_t time_ns, uint32_t shape,
                                         size_t bound)
 {
-    if (SX_UNLIKELY(blocks->bytes.size >= blocks->close_at)) {
-        sx_log_blocks_open(blocks);
-    }
-    char *at = sx_buf_room(&blocks->bytes, bound + (size_t)2 * SX_LOG_PADDING);
+    char *at = sx_log_make_room(blocks, time_ns, bound + SX_LOG_PADDING);
     if (SX_UNLIKELY(!at)) {
         return (sx_log_draft){0};
     }
     bool wide = (shape | bound) > UINT16_MAX;
     uint64_t step = sx_zigzag((int64_t)((uint64_t)time_ns - (uint64_t)blocks->base_ns));
-    at = sx_log_put_tagged(at, wide, step) + (wide ? 8 : 4);
-    if (SX_UNLIKELY(blocks->count++ == 0)) {
-        blocks->first_ns = blocks->last_ns = time_ns;
-    }
+    bool bare = bound == 0 && !wide;
+    char *shape_at = sx_log_put_tagged(at, bare ? SX_LOG_BARE : wide, step);
+    at = shape_at + (bare ? 2 : wide ? 8 : 4);
+    blocks->count++;
     blocks->disordered |= time_ns < blocks->last_ns;
     blocks->base_ns = blocks->last_ns = time_ns;
-    return (sx_log_draft){at, at, shape, wide};
+    return (sx_log_draft){at, at, shape_at, shape, wide};
 }
 
 static inline void sx_log_end(sx_log_blocks *blocks, sx_log_draft draft)
@@ -99,10 +114,10 @@ static inline void sx_log_end(sx_log_blocks *blocks, sx_log_draft draft)
     uint64_t size = (uint64_t)(draft.at - draft.body);
     if (SX_UNLIKELY(draft.wide)) {
         uint64_t both = htole64(draft.shape | size << 32);
-        memcpy(draft.body - sizeof both, &both, sizeof both);
+        memcpy(draft.shape_at, &both, sizeof both);
     } else {
         uint32_t both = htole32(draft.shape | (uint32_t)size << 16);
-        memcpy(draft.body - sizeof both, &both, sizeof both);
+        memcpy(draft.shape_at, &both, sizeof both);
     }
     blocks->bytes.size = (size_t)(draft.at - blocks->bytes.data);
 }
@@ -117,7 +132,7 @@ static inline void sx_log_add(sx_log_blocks *blocks, const sx_log_record *record
     }
 }
 
-/* Definitions of classes and shapes, numbered from 1 in order of arrival. Thread-safe. */
+/* Definitions of classes, shapes and presets, numbered from 1 in order of arrival. Thread-safe. */
 typedef struct sx_log_table {
     pthread_mutex_t lock;
     sx_interner definitions;
@@ -143,6 +158,7 @@ typedef struct sx_log_file {
     const char *name;
     sx_log_table *table;
     bool compress;
+    bool presets; /* It may hold them, which takes version 2. */
     uint64_t length;
     uint64_t definitions_at; /* The newest block of them, or 0. */
     uint32_t defined;
@@ -198,11 +214,12 @@ static inline bool sx_log_take(sx_log_reader *reader, sx_log_record *record)
 {
     const char *at = reader->at;
     bool wide = *at & SX_LOG_WIDE;
+    bool bare = *at & SX_LOG_BARE;
     uint64_t step = (uint64_t)sx_unzigzag(sx_log_take_tagged(&at));
     uint64_t both;
     memcpy(&both, at, sizeof both);
-    both = le64toh(both);
-    at += wide ? 8 : 4;
+    both = bare ? (uint16_t)le64toh(both) : le64toh(both);
+    at += bare ? 2 : wide ? 8 : 4;
     record->time_ns = reader->time_ns = (int64_t)((uint64_t)reader->time_ns + step);
     record->shape = wide ? (uint32_t)both : (uint16_t)both;
     record->body = (sx_text){at, wide ? both >> 32 : (uint16_t)(both >> 16)};

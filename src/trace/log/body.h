@@ -12,6 +12,19 @@ enum {
     SX_LOG_LEAF_ROOM = 2 + SX_LOG_SHORT_TEXT, /* The most that any of these writes. */
 };
 
+enum {
+    SX_LOG_OPEN_LEAVES = 3,
+    SX_LOG_MOST_REPEATS = 64,
+};
+
+/* An event of a preset whose open leaves are integers. It needs no body made. */
+typedef struct sx_log_repeat {
+    int64_t time_ns;
+    uint32_t preset;
+    uint32_t count;
+    int64_t leaves[SX_LOG_OPEN_LEAVES];
+} sx_log_repeat;
+
 /* It comes before the leaves. */
 static inline char *sx_log_put_cpu(char *to, int32_t cpu)
 {

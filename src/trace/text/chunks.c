@@ -1,3 +1,7 @@
+/*
+ * Each thread reads the next chunk and parses it at once, while the text is in its core's cache.
+ * One thread at a time reads, and one at a time takes the results, in the order of the text.
+ */
 #include "trace/text/chunks.h"
 
 #include "trace/text/runs.h"
@@ -5,11 +9,12 @@
 enum {
     SMALLEST_CHUNK = 64,
     LARGEST_CHUNK = 512 << 10, /* With its records it still fits a core's cache. */
-    MEMORY_PER_CHUNK_BYTE = 8, /* The text, its records, and sorting them. */
+    MEMORY_PER_CHUNK_BYTE = 8, /* The text, its records, sorting them, and the parser's memo. */
 };
 
 typedef struct chunk {
-    sx_task task;
+    struct chunk *next; /* In the queue, or among the free ones. */
+    bool ready;         /* To be taken. */
     sx_emitter emitter;
     sx_buf text;
     sx_text_place start;
@@ -26,13 +31,28 @@ typedef struct parsing {
     sx_chunk_sink sink;
     void *user;
     sx_arena arena;
-    chunk *chunks; /* A ring. */
+    chunk *chunks;
     size_t count;
     size_t chunk_size;
 
+    /* The lock guards these. */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    chunk *free;  /* The last to be freed comes first: most likely the same thread used it. */
+    chunk *queue; /* Those that were started and not taken yet, in order. */
+    chunk **queue_end;
+    char *known; /* The state after the last chunk taken. */
+    uint64_t taken_bytes;
+    bool reading;
+    bool taking;
+    bool ended; /* No chunk may start any more. */
+    sx_error failure;
+
+    /* The reading thread's. */
     sx_buf carried; /* Read, but after the last chunk's split. */
     sx_text_place read_place;
 
+    /* The taking thread's. */
     sx_buf unused; /* What the parser left of the chunks taken so far. */
     size_t retry_size;
     sx_text_place place; /* Of `unused`, if there is any; `previous_ns` is always right. */
@@ -56,13 +76,7 @@ static void parse_text(chunk *piece, sx_text text, sx_text_place start)
     sx_sort_blocks(&piece->emitter.events);
 }
 
-static void parse_guessing(void *user)
-{
-    chunk *piece = user;
-    parse_text(piece, sx_buf_text(&piece->text), piece->start);
-}
-
-static sx_status start_chunk(parsing *work, chunk *piece, sx_error *err)
+static sx_status read_chunk(parsing *work, chunk *piece, sx_error *err)
 {
     const sx_text_parser *parser = work->source->parser;
     sx_buf *text = &piece->text;
@@ -82,13 +96,6 @@ static sx_status start_chunk(parsing *work, chunk *piece, sx_error *err)
     }
     piece->start = work->read_place;
     sx_text_advance(work->source, &work->read_place, sx_buf_text(text));
-    piece->guessed = work->count > 1 && piece->start.offset > work->source->start_offset;
-    if (piece->guessed) {
-        memcpy(piece->guess, work->state, parser->state_size);
-        memcpy(piece->state, work->state, parser->state_size);
-        piece->task = (sx_task){.run = parse_guessing, .user = piece};
-        sx_pool_submit(work->options->resources.pool, &piece->task);
-    }
     return SX_OK;
 }
 
@@ -118,7 +125,6 @@ static sx_status take_chunk(parsing *work, chunk *piece, sx_error *err)
 {
     size_t state_size = work->source->parser->state_size;
     sx_text text = sx_buf_text(&piece->text);
-    sx_pool_wait(work->options->resources.pool, &piece->task);
     if (work->unused.size > 0) {
         sx_buf_put(&work->unused, text.data, text.size);
         SX_ALLOC(!work->unused.failed);
@@ -139,43 +145,134 @@ static sx_status take_chunk(parsing *work, chunk *piece, sx_error *err)
     return accept_chunk(work, piece, text, err);
 }
 
-static sx_status parse_all(parsing *work, sx_error *err)
+/* This and the next two are called with the lock held, and return with it held. */
+static void stop_if_failed(parsing *work, sx_status status, const sx_error *error)
 {
-    const sx_progress *progress = &work->options->progress;
-    const sx_input *input = work->source->input;
-    bool ended = false;
-    for (size_t started = 0, taken = 0; !ended || taken < started; taken++) {
-        /* The first chunk goes alone, since it sets the state that the others guess. */
-        while (!ended && started - taken < (taken == 0 ? 1 : work->count)) {
-            chunk *piece = &work->chunks[started++ % work->count];
-            SX_TRY(start_chunk(work, piece, err));
-            ended = piece->last;
-        }
-        SX_TRY(take_chunk(work, &work->chunks[taken % work->count], err));
-        SX_TRY(sx_resources_check(&work->options->resources, err));
-        if (progress->report) {
-            progress->report(progress->user, "parsing", input->offset, input->size);
-        }
+    if (status != SX_OK && work->failure.status == SX_OK) {
+        work->failure = *error;
+        work->failure.status = status;
+        work->ended = true;
     }
-    return SX_OK;
+    pthread_cond_broadcast(&work->changed);
 }
 
-static sx_status prepare(parsing *work, sx_log_table *table, sx_error *err)
+static void start_chunk(parsing *work, chunk *piece)
 {
-    const sx_text_parser *parser = work->source->parser;
-    const sx_resources *resources = &work->options->resources;
-    size_t count =
-        parser->serial || !resources->pool ? 1 : 2 * sx_pool_threads(resources->pool) + 2;
-    size_t affordable = resources->memory / MEMORY_PER_CHUNK_BYTE / count;
+    size_t state_size = work->source->parser->state_size;
+    sx_error error;
+    piece->ready = false;
+    piece->next = NULL;
+    memcpy(piece->guess, work->known, state_size);
+    *work->queue_end = piece;
+    work->queue_end = &piece->next;
+    work->reading = true;
+    pthread_mutex_unlock(&work->lock);
+    sx_status status = read_chunk(work, piece, &error);
+    pthread_mutex_lock(&work->lock);
+    work->reading = false;
+    work->ended |= piece->last;
+    stop_if_failed(work, status, &error);
+    piece->guessed = work->count > 1 && work->taken_bytes > 0;
+    if (status == SX_OK && piece->guessed) {
+        pthread_mutex_unlock(&work->lock);
+        memcpy(piece->state, piece->guess, state_size);
+        parse_text(piece, sx_buf_text(&piece->text), piece->start);
+        pthread_mutex_lock(&work->lock);
+    }
+    piece->ready = true;
+}
+
+static void take_ready_chunks(parsing *work)
+{
+    while (!work->taking && work->queue && work->queue->ready && work->failure.status == SX_OK) {
+        chunk *piece = work->queue;
+        sx_error error;
+        work->taking = true;
+        pthread_mutex_unlock(&work->lock);
+        sx_status status = take_chunk(work, piece, &error);
+        status = status == SX_OK ? sx_resources_check(&work->options->resources, &error) : status;
+        pthread_mutex_lock(&work->lock);
+        work->taking = false;
+        memcpy(work->known, work->state, work->source->parser->state_size);
+        work->taken_bytes = piece->start.offset + piece->text.size;
+        work->queue = piece->next;
+        work->queue_end = work->queue ? work->queue_end : &work->queue;
+        piece->next = work->free;
+        work->free = piece;
+        stop_if_failed(work, status, &error);
+    }
+}
+
+/* Does its share for one chunk. False if there are no more. Gives how far the work has come. */
+static bool work_on_chunk(parsing *work, uint64_t *taken_bytes)
+{
+    pthread_mutex_lock(&work->lock);
+    while (!work->ended && (work->reading || !work->free)) {
+        pthread_cond_wait(&work->changed, &work->lock);
+    }
+    if (!work->ended) {
+        chunk *piece = work->free;
+        work->free = piece->next;
+        start_chunk(work, piece);
+        take_ready_chunks(work);
+    }
+    bool more = !work->ended;
+    *taken_bytes = work->taken_bytes;
+    pthread_mutex_unlock(&work->lock);
+    return more;
+}
+
+static void help(void *user)
+{
+    for (uint64_t taken_bytes; work_on_chunk(user, &taken_bytes);) {
+    }
+}
+
+/* A thread waits only for chunks that others have started, so no helper needs to come at all. */
+static sx_status parse_all(parsing *work, size_t helper_count, sx_error *err)
+{
+    const sx_progress *progress = &work->options->progress;
+    sx_pool *pool = work->options->resources.pool;
+    uint64_t size = work->source->input->size;
+    sx_task *helpers = SX_NEW(&work->arena, sx_task, helper_count);
+    SX_ALLOC(helpers);
+    size_t asked = 0;
+    for (bool more = true; more;) {
+        uint64_t taken_bytes;
+        more = work_on_chunk(work, &taken_bytes);
+        /* The first chunk goes alone, since it sets the state that the others guess. */
+        for (; more && asked < helper_count; asked++) {
+            helpers[asked] = (sx_task){.run = help, .user = work};
+            sx_pool_submit(pool, &helpers[asked]);
+        }
+        if (progress->report) {
+            progress->report(progress->user, "parsing", taken_bytes, size);
+        }
+    }
+    for (size_t i = 0; i < asked; i++) {
+        sx_pool_wait(pool, &helpers[i]);
+    }
+    return sx_error_forward(&work->failure, err);
+}
+
+static sx_status prepare(parsing *work, size_t threads, sx_log_table *table, sx_error *err)
+{
+    size_t state_size = work->source->parser->state_size;
+    size_t count = threads > 1 ? 2 * threads : 1;
+    size_t affordable = work->options->resources.memory / MEMORY_PER_CHUNK_BYTE / count;
     work->chunk_size = SX_MIN(SX_MAX(affordable, (size_t)SMALLEST_CHUNK), (size_t)LARGEST_CHUNK);
-    SX_ALLOC(work->state = SX_NEW(&work->arena, char, parser->state_size));
+    SX_ALLOC(work->state = SX_NEW(&work->arena, char, state_size));
+    SX_ALLOC(work->known = SX_NEW(&work->arena, char, state_size));
     SX_ALLOC(work->chunks = SX_NEW(&work->arena, chunk, count));
     work->count = count;
     for (chunk *piece = work->chunks; piece < work->chunks + count; piece++) {
         piece->emitter.source = work->source;
         piece->emitter.encoder.table = table;
-        SX_ALLOC(piece->guess = SX_NEW(&work->arena, char, parser->state_size));
-        SX_ALLOC(piece->state = SX_NEW(&work->arena, char, parser->state_size));
+        piece->emitter.spare = work->chunk_size;
+        SX_ALLOC(piece->guess = SX_NEW(&work->arena, char, state_size));
+        SX_ALLOC(piece->state = SX_NEW(&work->arena, char, state_size));
+        piece->next = work->free;
+        work->free = piece;
     }
     return SX_OK;
 }
@@ -188,17 +285,22 @@ sx_status sx_text_parse_chunks(const sx_text_source *source, sx_log_table *table
                     .options = options,
                     .sink = sink,
                     .user = user,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .changed = PTHREAD_COND_INITIALIZER,
+                    .queue_end = &work.queue,
                     .read_place = SX_TEXT_START(source),
                     .place = SX_TEXT_START(source)};
-    sx_status status = prepare(&work, table, err);
+    size_t threads = source->parser->serial ? 1 : sx_pool_threads(options->resources.pool);
+    sx_status status = prepare(&work, threads, table, err);
     if (status == SX_OK) {
-        status = parse_all(&work, err);
+        status = parse_all(&work, threads - 1, err);
     }
     for (size_t i = 0; i < work.count; i++) {
-        sx_pool_wait(options->resources.pool, &work.chunks[i].task);
         sx_emitter_free(&work.chunks[i].emitter);
         sx_buf_free(&work.chunks[i].text);
     }
+    pthread_cond_destroy(&work.changed);
+    pthread_mutex_destroy(&work.lock);
     sx_buf_free(&work.carried);
     sx_buf_free(&work.unused);
     sx_arena_free(&work.arena);

@@ -5,6 +5,7 @@
 
 enum {
     MESSAGE_SIZE = 900,
+    CACHE_LINE = 64,
 };
 
 static uint64_t count_lines(const char *at, const char *end)
@@ -80,6 +81,15 @@ sx_arena *sx_emitter_arena(sx_emitter *emitter)
     return &emitter->arena;
 }
 
+void *sx_emitter_memo(sx_emitter *emitter, size_t *size)
+{
+    if (!emitter->memo) {
+        emitter->memo = calloc(1, emitter->spare + CACHE_LINE);
+    }
+    *size = emitter->spare;
+    return emitter->memo ? emitter->memo + (0 - (uintptr_t)emitter->memo) % CACHE_LINE : NULL;
+}
+
 int64_t sx_emitter_previous_time(sx_emitter *emitter)
 {
     if (emitter->last_ns != SX_TEXT_TIMELESS) {
@@ -116,6 +126,21 @@ void sx_emit_body(sx_emitter *emitter, uint32_t shape, int64_t time_ns, sx_text 
 {
     count_event(emitter, time_ns);
     sx_log_add(blocks_for(emitter, time_ns), &(sx_log_record){time_ns, shape, body});
+}
+
+uint32_t sx_emit_preset(sx_emitter *emitter, uint32_t shape, int32_t cpu, const sx_value *leaves,
+                        size_t count)
+{
+    return sx_log_find_preset(&emitter->encoder, shape, cpu, leaves, count, emitter->spare);
+}
+
+void sx_emit_repeats(sx_emitter *emitter, const sx_log_repeat *repeats, size_t count)
+{
+    if (count > 0) {
+        count_event(emitter, repeats[0].time_ns);
+        count_event(emitter, repeats[count - 1].time_ns);
+        sx_log_add_repeats(&emitter->events, repeats, count);
+    }
 }
 
 static uint32_t find_shape(sx_emitter *emitter, const sx_text_event *event)
@@ -246,6 +271,7 @@ sx_status sx_emitter_check(const sx_emitter *emitter, sx_error *err)
 void sx_emitter_free(sx_emitter *emitter)
 {
     sx_log_encoder_free(&emitter->encoder);
+    free(emitter->memo);
     sx_arena_free(&emitter->arena);
     sx_buf_free(&emitter->events.bytes);
     sx_buf_free(&emitter->timeless.bytes);

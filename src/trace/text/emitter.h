@@ -23,10 +23,12 @@ typedef struct sx_text_place {
 #define SX_TEXT_START(source)                                                                      \
     ((sx_text_place){.offset = (source)->start_offset, .previous_ns = SX_TEXT_TIMELESS})
 
-/* Set `source`, `encoder.table` and `live`. */
+/* Set `source`, `encoder.table`, `live` and `spare`. */
 struct sx_emitter {
     const sx_text_source *source;
-    bool live; /* Everything goes into `events`, in the order of the text. */
+    bool live;    /* Everything goes into `events`, in the order of the text. */
+    size_t spare; /* Bytes for the parser's memo, and as many for the definitions of presets. */
+    char *memo;
     sx_log_encoder encoder;
     sx_arena arena;
 

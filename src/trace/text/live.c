@@ -266,7 +266,8 @@ sx_status sx_text_follow(sx_trace *trace, const sx_text_source *source, sx_selec
     live->source = source;
     live->identity = sx_path_identity(trace->path);
     live->table = SX_LOG_TABLE_INIT;
-    live->emitter = (sx_emitter){.source = source, .live = true, .encoder.table = &live->table};
+    live->emitter = (sx_emitter){
+        .source = source, .live = true, .spare = READ_SIZE, .encoder.table = &live->table};
     live->decoder = (sx_log_decoder){.trace = trace, .selector = selector, .table = &live->table};
     live->place = SX_TEXT_START(source);
     live->state = (char *)live->states;

@@ -5,6 +5,7 @@
  */
 #ifndef SX_TRACE_TEXT_TEXT_FORMAT_H
 #define SX_TRACE_TEXT_TEXT_FORMAT_H
+#include "trace/log/body.h"
 #include "trace/trace.h"
 
 enum {
@@ -61,6 +62,11 @@ static inline bool sx_text_is_epoch_time(int64_t time_ns)
 void *sx_emitter_user(const sx_emitter *emitter);
 /* The parser's to use and to reset. It is reset before each call of the parser, too. */
 sx_arena *sx_emitter_arena(sx_emitter *emitter);
+/*
+ * Memory that outlasts the call, to remember what is costly to work out. What it holds must not
+ * change the events. It is zeroed at first and aligned to 64 bytes; NULL if there is none to spare.
+ */
+void *sx_emitter_memo(sx_emitter *emitter, size_t *size);
 /* The time of the last event in the text before this place, or SX_TEXT_TIMELESS. */
 int64_t sx_emitter_previous_time(sx_emitter *emitter);
 
@@ -92,6 +98,16 @@ void sx_emit_leaves(sx_emitter *emitter, uint32_t shape, int64_t time_ns, int32_
                     const sx_value *leaves, size_t count);
 /* The same, from what trace/log/body.h has made of them. */
 void sx_emit_body(sx_emitter *emitter, uint32_t shape, int64_t time_ns, sx_text body);
+
+/*
+ * The quickest way, for events that differ in little but their times. A preset is a shape with its
+ * leaves, of which up to SX_LOG_OPEN_LEAVES are null: each event gives those. Gives 0 if it cannot
+ * be had. A preset, like a shape, may be kept in the memo.
+ */
+uint32_t sx_emit_preset(sx_emitter *emitter, uint32_t shape, int32_t cpu, const sx_value *leaves,
+                        size_t count);
+/* Up to SX_LOG_MOST_REPEATS at once, none of them timeless. */
+void sx_emit_repeats(sx_emitter *emitter, const sx_log_repeat *repeats, size_t count);
 
 /* If a text has these and no event, reading it fails with the first one's message. */
 #define SX_BAD_RECORDS "bad_records"

@@ -1,0 +1,48 @@
+/* How the records of one shape or preset become events of one projection. */
+#ifndef SX_TRACE_LOG_PLAN_H
+#define SX_TRACE_LOG_PLAN_H
+#include "trace/log/coding.h"
+
+#define SX_LOG_UNWANTED UINT32_MAX
+
+/* A value of the projection that is no leaf's first use. */
+typedef struct sx_log_filling {
+    uint32_t slot;
+    sx_value template;
+} sx_log_filling;
+
+typedef struct sx_log_plan {
+    /* A preset's last event. Within that turn of the decoder, its values serve bare records. */
+    sx_event last;
+    uint64_t last_turn;
+
+    const sx_projection *projection;
+    bool loose;
+    uint32_t width;      /* The projection's, and then the leaves that only fillings use. */
+    uint32_t leaf_count; /* Of those in a record, up to the last that is wanted. */
+    uint32_t *slots;     /* By leaf. */
+    sx_log_filling *fillings;
+    uint32_t filling_count;
+
+    /* Only for a preset. */
+    const struct sx_log_plan *shape; /* Its templates number the leaves as this one does. */
+    sx_value *given;                 /* By slot. */
+    int32_t cpu;
+} sx_log_plan;
+
+/* Adds it to decoder->plans. SX_ECORRUPT comes without a message: the caller knows the place. */
+sx_status sx_log_make_plan(sx_log_decoder *decoder, uint32_t number, sx_error *err);
+
+static inline sx_log_plan *sx_log_plan_of(const sx_log_decoder *decoder, uint64_t number)
+{
+    return number < decoder->plans.count ? decoder->plans.items[number] : NULL;
+}
+
+/* A blob as a string in the arena, or NULL without memory. */
+static inline const char *sx_log_read_name(sx_cursor *in, sx_arena *arena)
+{
+    sx_text name = sx_cursor_blob(in);
+    return sx_arena_copy(arena, name.data, name.size);
+}
+
+#endif
