@@ -5,8 +5,7 @@
 enum {
     CHUNK_EVENTS = 4096,
     LONG_STRETCHES = 64, /* Events that make up for the cost of offering them unmerged. */
-    OFFER_CREDIT = 8,
-    SCAN_PACING = 20, /* Looking for new streams takes at most this share of the time. */
+    SCAN_PACING = 20,    /* Looking for new streams takes at most this share of the time. */
     SMALLEST_BATCH = 2 << 10,
     BRIEF_BATCH = 64 << 10,
     LARGEST_BATCH = 384 << 10,
@@ -41,7 +40,8 @@ struct sx_reader {
     bool starved; /* The last chunk had no events. */
     int64_t polled_ns;
     int64_t next_scan_ns;
-    int credit; /* How many more offers of stretches may fail before a whole chunk is merged. */
+    bool just_taken; /* The last chunk was of stretches, so the next event needs the merge. */
+    size_t backoff;  /* How many events to merge before the next offer. */
     sx_stretches stretches;
     const sx_event *events[CHUNK_EVENTS];
 };
@@ -381,23 +381,25 @@ static bool may_offer(const sx_reader *reader, size_t most)
     for (size_t i = 0; reader->live && i < reader->sources.count; i++) {
         interrupted = interrupted || reader->sources.items[i].interrupted;
     }
-    return reader->options.take_stretches && most == SIZE_MAX && reader->credit >= 0 &&
+    return reader->options.take_stretches && most == SIZE_MAX && !reader->just_taken &&
            reader->setting.gaps.count == 0 && !interrupted;
 }
 
-/* While long stretches are being taken, only the events between them are merged, one at a time. */
+/* Each offer that comes to little doubles the number of events that are merged before the next. */
 static sx_status fill_chunk(sx_reader *reader, size_t most, sx_chunk *out, sx_error *err)
 {
-    if (may_offer(reader, most)) {
+    bool offers = may_offer(reader, most);
+    if (offers) {
         out->count = offer_stretches(reader);
-        reader->credit = out->count >= LONG_STRETCHES ? OFFER_CREDIT : reader->credit - 1;
-        if (out->count > 0) {
-            out->taken = &reader->stretches;
-            return SX_OK;
-        }
-        most = reader->credit >= 0 ? 1 : most;
+        bool paid = out->count >= LONG_STRETCHES;
+        reader->backoff = paid ? 1 : SX_MIN(2 * reader->backoff + 1, (size_t)CHUNK_EVENTS);
     }
-    reader->credit = SX_MAX(reader->credit, 0);
+    most = offers || reader->just_taken ? SX_MIN(most, reader->backoff) : most;
+    reader->just_taken = out->count > 0;
+    if (reader->just_taken) {
+        out->taken = &reader->stretches;
+        return SX_OK;
+    }
     out->count = merge(reader, SX_MIN(most, (size_t)CHUNK_EVENTS));
     if (out->count == 0) {
         return SX_OK;

@@ -23,7 +23,9 @@ static const char map[] =
     "    with: { tid: tid, function: fn, duration: dur, start: from }\n"
     "  - { on: in, emit: call.enter, with: { pid: pid, tid: tid, function: fn, args: args } }\n"
     "  - { on: out, emit: call.exit, with: { pid: pid, tid: tid, function: fn } }\n"
-    "  - { on: load, emit: module.load, with: { pid: pid, path: path, address: 16, size: 16 } }\n"
+    "  - on: load\n"
+    "    emit: module.load\n"
+    "    with: { pid: pid, path: '\"/lib.so\"', build_id: '\"ab\"', address: at, size: 16 }\n"
     "  - { on: sample, emit: sample, with: { tid: tid, stack: stack } }\n"
     "  - { on: begin, emit: scope.begin, with: { tid: tid, level: route, value: route } }\n"
     "  - { on: end, emit: scope.end, with: { tid: tid, level: route } }\n";
@@ -388,7 +390,7 @@ static void print_step(uint64_t *seed, uint64_t calm, bool named, wanderer *thre
     uint64_t oddity = test_random(seed, calm * 6);
     int function = 16 + (int)test_random(seed, FUNCTIONS);
     if (oddity == 0) {
-        sx_buf_printf(events, "load path=/lib%d.so", function);
+        sx_buf_printf(events, "load at=%d", function - FUNCTIONS);
     } else if (oddity == 1) {
         sx_buf_printf(events, "begin route=%d", function);
     } else if (oddity == 2) {
@@ -407,7 +409,12 @@ static void print_step(uint64_t *seed, uint64_t calm, bool named, wanderer *thre
 static void generate_wandering(uint64_t *seed, uint64_t calm, bool named, sx_buf *events)
 {
     wanderer threads[3] = {{.stream = 0}, {.stream = 1}, {.stream = 2}};
-    int64_t time_ns = 0;
+    /* A function shows as its first address, so each gets one here. Later loads move the module. */
+    sx_buf_puts(events, "0 load at=100 pid=9\n0 load at=12 pid=0\n0 load at=13 pid=1\n");
+    for (int offset = 0; offset < 2 * FUNCTIONS; offset++) {
+        sx_buf_printf(events, "0 in fn=%d pid=9 tid=9\n", 100 + offset);
+    }
+    int64_t time_ns = 1;
     for (int step = 0; step < WANDERING_STEPS; step++) {
         int tid = (int)test_random(seed, SX_COUNT(threads));
         if (test_random(seed, calm) == 0) {
@@ -435,7 +442,7 @@ TEST(calls_taken_in_bulk_and_unmerged_are_those_taken_one_by_one)
         limits.idle_stacks = THREADS;
         sx_store *singly = analyse(&events, limits);
         limits.slice_calls = 150;
-        limits.level_values = round == 1 ? 1 : 1000;
+        limits.level_values = round % 4 == 1 ? 1 : 1000;
         sx_analysis bulk = sx_callstack_analysis;
         bulk.name = "tiny";
         bulk.config = &limits;
