@@ -240,6 +240,19 @@ sx_status sx_events_next(sx_events *events, const sx_event *const **out, size_t 
     return SX_OK;
 }
 
+const sx_part *sx_events_part(const sx_events *events, const sx_store *store, const sx_trace *trace)
+{
+    size_t next = 0;
+    SX_VEC_EACH(part, &store->parts) {
+        for (size_t i = 0; !part->extra && i < part->trace_count; i++, next++) {
+            if (next < events->traces.count && events->traces.items[next] == trace) {
+                return store->lacks_parts ? NULL : part;
+            }
+        }
+    }
+    return NULL;
+}
+
 const sx_notes *sx_events_notes(const sx_events *events)
 {
     return &events->notes;

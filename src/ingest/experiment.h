@@ -79,6 +79,9 @@ sx_status sx_events_open(sx_experiment *experiment, const sx_event_query *query,
 /* Some more events, valid until the next call. *count is 0 at the end. */
 sx_status sx_events_next(sx_events *events, const sx_event *const **out, size_t *count,
                          sx_error *err);
+/* The part of the experiment's store that was made from an event's trace. NULL until all exist. */
+const sx_part *sx_events_part(const sx_events *events, const sx_store *store,
+                              const sx_trace *trace);
 /* What was lost, skipped or repaired in the stretch read so far. */
 const sx_notes *sx_events_notes(const sx_events *events);
 /* Accepts NULL. */

@@ -61,17 +61,23 @@ static uint32_t pick_named(charting *self, sx_value name)
     return number == SX_NOT_INTERNED ? SX_NO_TRACK : self->pick_of.items[number];
 }
 
-static void put_axis(sx_json_writer *json, const char *key, const char *label, sx_unit unit)
+/* The protocol's name for an axis, and the one that its Python client reads. */
+static const char *const x_axis[] = {"xValuesDescription", "xAxis"};
+static const char *const y_axis[] = {"yValuesDescription", "yAxis"};
+
+static void put_axis(sx_json_writer *json, const char *const keys[2], const char *label,
+                     sx_unit unit)
 {
     const char *symbol = unit == SX_UNIT_TIME || unit == SX_UNIT_DURATION ? "ns"
                          : unit == SX_UNIT_BYTES                          ? "B"
                          : unit == SX_UNIT_PERCENT                        ? "%"
                                                                           : "";
     const char *type = sx_unit_data_type(unit == SX_UNIT_TEXT ? SX_UNIT_NUMBER : unit);
-    sx_json_put(json, key,
-                SX_RECORD_OF(SX_MEMBER("label", sx_string(label)),
-                             SX_MEMBER("unit", sx_string(symbol)),
-                             SX_MEMBER("dataType", sx_string(type))));
+    sx_value axis =
+        SX_RECORD_OF(SX_MEMBER("label", sx_string(label)), SX_MEMBER("unit", sx_string(symbol)),
+                     SX_MEMBER("dataType", sx_string(type)));
+    sx_json_put(json, keys[0], axis);
+    sx_json_put(json, keys[1], axis);
 }
 
 /* Clients colour by name, so a series is named with the headings above it. */
@@ -116,8 +122,8 @@ static sx_status put_timed_series(charting *self, const sx_track *track, const i
     sx_json_writer *json = &self->exchange->json;
     const sx_graph *graph = self->sheet->graph;
     open_series(self, track, graph ? "line" : "scatter");
-    put_axis(json, "xValuesDescription", "Time", SX_UNIT_TIME);
-    put_axis(json, "yValuesDescription", graph ? graph->title : "Duration",
+    put_axis(json, x_axis, "Time", SX_UNIT_TIME);
+    put_axis(json, y_axis, graph ? graph->title : "Duration",
              graph ? track->unit : SX_UNIT_DURATION);
     sx_json_open(json, "xValues", '[');
     for (size_t i = 0; i < count; i++) {
@@ -280,13 +286,13 @@ static sx_status put_bars(binning *self, const sx_map_slot *edges, size_t pick, 
     const sx_track *track = chart->picks.tracks[pick];
     size_t bars = SX_MAX(self->edges.count, (size_t)1) - 1;
     open_series(chart, track, "bar");
-    put_axis(json, "xValuesDescription", "Duration", SX_UNIT_DURATION);
-    put_axis(json, "yValuesDescription", "Count", SX_UNIT_NUMBER);
+    put_axis(json, x_axis, "Duration", SX_UNIT_DURATION);
+    put_axis(json, y_axis, "Count", SX_UNIT_NUMBER);
     sx_json_open(json, "xRanges", '[');
     for (size_t i = 0; i < bars; i++) {
         sx_json_put(json, NULL,
                     SX_RECORD_OF(SX_MEMBER("start", sx_uint(edges[i].key)),
-                                 SX_MEMBER("end", sx_uint(edges[i + 1].key))));
+                                 SX_MEMBER("end", sx_uint(edges[i + 1].key - 1))));
     }
     sx_json_close(json, ']');
     size_t row = track->role == SX_ROLE_TOTAL ? chart->picks.count : pick;

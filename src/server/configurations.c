@@ -106,16 +106,18 @@ sx_status sx_config_type_put(sx_exchange *exchange, const sx_config_type *type, 
     sx_json_put(json, "name", sx_string(type->name));
     sx_json_put(json, "description", sx_string(type->description));
     sx_json_put(json, "schema", schema);
-    sx_json_open(json, "parameterDescriptors", '[');
     sx_value path = sx_member_of(schema, "properties.path");
     if (path.type != SX_NULL) {
+        sx_json_open(json, "parameterDescriptors", '[');
+        /* The Python client reads `isRequired`. */
         sx_json_put(json, NULL,
                     SX_RECORD_OF(SX_MEMBER("keyName", sx_string("path")),
                                  SX_MEMBER("description", sx_member_of(path, "description")),
                                  SX_MEMBER("dataType", sx_string("STRING")),
-                                 SX_MEMBER("required", sx_bool(true))));
+                                 SX_MEMBER("required", sx_bool(true)),
+                                 SX_MEMBER("isRequired", sx_bool(true))));
+        sx_json_close(json, ']');
     }
-    sx_json_close(json, ']');
     sx_json_close(json, '}');
     return SX_OK;
 }
@@ -217,8 +219,8 @@ static sx_status find_copy(const sx_server *server, const source_type *type, con
     return sx_path_join(out, folder->text, id, err);
 }
 
-static sx_status keep_file(sx_exchange *exchange, const source_type *type, sx_value *record,
-                           sx_error *err)
+static sx_status read_file(sx_exchange *exchange, const source_type *type, sx_value *record,
+                           sx_buf *content, sx_error *err)
 {
     const char *path = NULL;
     SX_TRY(sx_parameter_text(exchange, "path", true, &path, err));
@@ -230,13 +232,17 @@ static sx_status keep_file(sx_exchange *exchange, const source_type *type, sx_va
         sx_arena_copy(&exchange->arena, id, dot && dot > id ? (size_t)(dot - id) : strlen(id));
     SX_ALLOC(name);
     SX_TRY(sx_config_read(exchange, &type->about, id, name, record, err));
-    SX_AUTO_BUF sx_buf content = {0};
+    return sx_file_load(path, MAX_FILE_BYTES, content, err);
+}
+
+static sx_status keep_copy(const sx_server *server, const source_type *type, const char *id,
+                           sx_text content, sx_error *err)
+{
     sx_path folder;
     sx_path copy;
-    SX_TRY(sx_file_load(path, MAX_FILE_BYTES, &content, err));
-    SX_TRY(find_copy(exchange->server, type, id, &folder, &copy, err));
+    SX_TRY(find_copy(server, type, id, &folder, &copy, err));
     SX_TRY(sx_folder_create(folder.text, err));
-    return sx_file_replace(copy.text, sx_buf_text(&content), true, err);
+    return sx_file_replace(copy.text, content, true, err);
 }
 
 /* Replaces the one that the path names, or else adds one. */
@@ -246,12 +252,16 @@ sx_status sx_put_config(sx_exchange *exchange, sx_error *err)
     sx_value record;
     SX_TRY(exchange->ids[1] ? find_config(exchange, &type, &record, err)
                             : find_type(exchange, &type, err));
+    SX_AUTO_BUF sx_buf content = {0};
     sx_status status =
-        type->check ? keep_file(exchange, type, &record, err)
+        type->check ? read_file(exchange, type, &record, &content, err)
                     : sx_config_read(exchange, &type->about, exchange->ids[1], NULL, &record, err);
     SX_TRY(sx_exchange_blame(exchange, 400, status));
     const char *id = sx_string_of(sx_member_of(record, "id"), &exchange->arena);
     SX_ALLOC(id);
+    status =
+        type->check ? keep_copy(exchange->server, type, id, sx_buf_text(&content), err) : SX_OK;
+    SX_TRY(sx_exchange_blame(exchange, 500, status));
     SX_TRY(
         sx_collection_put(sx_configurations_of(exchange->server, type->about.id), id, record, err));
     if (type->apply) {

@@ -51,7 +51,9 @@ static sx_status put_branch(branching *self, const sx_pager *pager, const char *
                             sx_error *err)
 {
     open_entry(self, id, -1);
-    sx_json_put(self->json, NULL, sx_string(label));
+    for (size_t i = 0; i < self->columns->count; i++) {
+        sx_json_put(self->json, NULL, sx_string(i == 0 ? label : ""));
+    }
     close_entry(self);
     self->parent = id;
     self->next_id = id + 1;

@@ -1,6 +1,7 @@
 #include "server/event_rows.h"
 
 #include "ingest/index.h"
+#include "server/actors.h"
 
 static const sx_column columns[] = {
     {"Trace", SX_UNIT_TEXT},   {"Timestamp", SX_UNIT_TIME},    {"CPU", SX_UNIT_ID},
@@ -53,16 +54,19 @@ static bool has_index(const sx_store *store)
     return !store->lacks_parts && (all == 1 || growing == 0);
 }
 
-static sx_status put_event(const sx_event *event, size_t first, const sx_row_sink *sink,
-                           sx_error *err)
+static sx_status put_event(const sx_event *event, sx_actors *actors, size_t first,
+                           const sx_row_sink *sink, sx_error *err)
 {
     sx_value context = sx_event_context(event);
     sx_value tid = sx_value_find(context, SX_LITERAL("vtid"));
+    tid = tid.type != SX_NULL ? tid : sx_value_find(context, SX_LITERAL("tid"));
+    SX_TRY(tid.type != SX_NULL ? SX_OK : sx_actors_tid(actors, event, &tid, err));
+    const sx_value none = {0};
     const sx_value cells[SX_COUNT(columns)] = {
         sx_string(event->projection->event_class->trace->name),
         sx_int(event->time_ns),
-        event->cpu == SX_NO_CPU ? (sx_value){0} : sx_int(event->cpu),
-        tid.type != SX_NULL ? tid : sx_value_find(context, SX_LITERAL("tid")),
+        event->cpu == SX_NO_CPU ? none : sx_int(event->cpu),
+        tid,
         sx_textual(sx_event_name(event)),
         sx_event_payload(event),
         context,
@@ -71,9 +75,10 @@ static sx_status put_event(const sx_event *event, size_t first, const sx_row_sin
     return sx_row_put(sink, cells + first, err);
 }
 
-static sx_status put_events(sx_events *events, uint64_t left, size_t first, const sx_row_sink *sink,
-                            sx_error *err)
+static sx_status put_events(sx_events *events, const sx_store *store, uint64_t left, size_t first,
+                            const sx_row_sink *sink, sx_error *err)
 {
+    __attribute__((cleanup(sx_actors_free))) sx_actors actors = {.events = events, .store = store};
     while (left > 0) {
         const sx_event *const *batch;
         size_t count;
@@ -82,7 +87,7 @@ static sx_status put_events(sx_events *events, uint64_t left, size_t first, cons
             break;
         }
         for (size_t i = 0; i < count && left > 0; i++, left--) {
-            SX_TRY(put_event(batch[i], first, sink, err));
+            SX_TRY(put_event(batch[i], &actors, first, sink, err));
         }
     }
     return SX_OK;
@@ -101,7 +106,8 @@ sx_status sx_event_rows(sx_experiment *experiment, const sx_store *store, const 
                             .cancel = store->resources.cancel};
     sx_events *events;
     SX_TRY(sx_events_open(experiment, &asked, &events, err));
-    sx_status status = put_events(events, query->limit, first_column(experiment, store), sink, err);
+    sx_status status =
+        put_events(events, store, query->limit, first_column(experiment, store), sink, err);
     sx_events_close(events);
     return status;
 }

@@ -141,12 +141,16 @@ static void put_experiment(sx_exchange *exchange, sx_json_writer *json, sx_value
     sx_json_close(json, '}');
 }
 
+/* Opens none that is closed. One that cannot be opened again with its new parts is closed. */
 static sx_status put_as_it_is(sx_exchange *exchange, sx_json_writer *json, sx_value record,
                               sx_error *err)
 {
     const char *uuid = sx_string_of(sx_member_of(record, "UUID"), &exchange->arena);
     SX_ALLOC(uuid);
     SX_AUTO_RELEASE sx_session *session = sx_server_session(exchange->server, uuid);
+    if (session && sx_session_is_outgrown(session)) {
+        sx_server_reopen(exchange->server, uuid, &session, NULL);
+    }
     put_experiment(exchange, json, record, session);
     return SX_OK;
 }
@@ -210,13 +214,30 @@ static sx_status refuse_trace(sx_exchange *exchange, sx_value record, const char
     return sx_exchange_blame(exchange, 409, sx_fail(err, SX_EBUSY, "%s", why));
 }
 
+/* Clients send a plain path, where the protocol says a URI. */
+static sx_status read_uri(sx_exchange *exchange, const char **path, sx_error *err)
+{
+    static const char *const starts[] = {"file://localhost/", "file:///", "file:/"};
+    SX_TRY(sx_parameter_text(exchange, "uri", true, path, err));
+    for (size_t i = 0; i < SX_COUNT(starts); i++) {
+        if (strncasecmp(*path, starts[i], strlen(starts[i])) == 0) {
+            char *plain = sx_arena_string(&exchange->arena, *path + strlen(starts[i]) - 1);
+            SX_ALLOC(*path = plain);
+            bool names_host = i + 1 == SX_COUNT(starts) && plain[1] == '/';
+            return !names_host && sx_http_unescape(plain)
+                       ? SX_OK
+                       : sx_fail(err, SX_EINVAL, "'uri' must name a file on the server's machine");
+        }
+    }
+    return SX_OK;
+}
+
 sx_status sx_post_trace(sx_exchange *exchange, sx_error *err)
 {
     const char *path = NULL;
     const char *type = NULL;
-    SX_TRY(sx_parameter_text(exchange, "uri", true, &path, err));
+    SX_TRY(read_uri(exchange, &path, err));
     SX_TRY(sx_parameter_text(exchange, "typeID", false, &type, err));
-    path += sx_text_starts(sx_text_of(path), "file:///") ? strlen("file://") : 0;
     sx_status status =
         sx_guard_resolve(&exchange->server->guard, path, &exchange->arena, &path, err);
     SX_TRY(sx_exchange_blame(exchange, status == SX_EINVAL ? 403 : 0, status));

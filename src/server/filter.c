@@ -20,6 +20,9 @@ static const char *const keys[] = {
     "label", "Start Time", "End Time", "Duration", "PID", "TID", "CPU", "Exec_Name",
 };
 
+/* The protocol's examples use these. */
+static const char *const synonyms[][2] = {{"thread", "TID"}, {"process", "Exec_Name"}};
+
 typedef struct parser {
     sx_expr_builder *builder;
     const char *at;
@@ -123,18 +126,32 @@ static sx_node *relate(parser *self, const char *key, relation how, sx_text oper
                                : sx_build_call(self->builder, sx_text_of(spellings[how]), pair, 2));
 }
 
-static sx_node *parse_test(parser *self)
+static relation take_relation(parser *self)
 {
-    sx_text key = take_text(self);
     relation how = 0;
     while (how < RELATIONS && !take(self, spellings[how])) {
         how++;
     }
+    return how == RELATIONS && take(self, "=") ? EQUAL : how;
+}
+
+static bool is_spelled(sx_text text, const char *word)
+{
+    return strlen(word) == text.size && strncasecmp(word, text.data, text.size) == 0;
+}
+
+static sx_node *parse_test(parser *self)
+{
+    sx_text key = take_text(self);
+    relation how = take_relation(self);
     sx_text operand = how < PRESENT ? take_text(self) : key;
     bool any = how == RELATIONS || sx_text_is(key, "*");
+    for (size_t i = 0; i < SX_COUNT(synonyms); i++) {
+        key = is_spelled(key, synonyms[i][0]) ? sx_text_of(synonyms[i][1]) : key;
+    }
     sx_node *node = sx_build_constant(self->builder, sx_bool(false));
     for (size_t i = 0; i < SX_COUNT(keys) && !self->failed; i++) {
-        if (any || (strlen(keys[i]) == key.size && strncasecmp(keys[i], key.data, key.size) == 0)) {
+        if (any || is_spelled(key, keys[i])) {
             node =
                 sx_build_binary(self->builder, SX_OP_OR, node,
                                 relate(self, keys[i], how == RELATIONS ? MATCHES : how, operand));
@@ -206,6 +223,15 @@ sx_status sx_state_filter_parse(sx_expr_builder *builder, sx_text source, sx_sta
     return SX_OK;
 }
 
+/* A thread's track is labelled "name (tid)". Those below it, such as depths, have no name. */
+static sx_value thread_name(const sx_track *track)
+{
+    const char *bracket = track->tid == SX_NO_ID ? NULL : strrchr(track->label, '(');
+    return bracket && bracket > track->label
+               ? sx_textual((sx_text){track->label, (size_t)(bracket - track->label) - 1})
+               : (sx_value){0};
+}
+
 bool sx_state_filter_holds(const sx_state_filter *filter, const sx_track *track, const sx_box *box,
                            sx_expr_scratch *scratch)
 {
@@ -218,7 +244,7 @@ bool sx_state_filter_holds(const sx_state_filter *filter, const sx_track *track,
         sx_cell_id(track->pid),
         sx_cell_id(track->tid),
         track->cpu == SX_NO_CPU ? null : sx_int(track->cpu),
-        track->tid == SX_NO_ID ? null : sx_string(track->label),
+        thread_name(track),
     };
     sx_arena_reset(&scratch->arena);
     return sx_expr_holds(filter->expr, values, filter->slots, scratch);

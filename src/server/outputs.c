@@ -233,8 +233,11 @@ sx_status sx_derive_output(sx_exchange *exchange, sx_error *err)
 {
     const sx_config_type *type;
     sx_value configuration;
-    SX_TRY(find_derivation(exchange, sx_value_text(sx_member_of(exchange->body, "sourceTypeId")),
-                           &type, err));
+    sx_text type_id = sx_value_text(sx_member_of(exchange->body, "sourceTypeId"));
+    if (type_id.size == 0) {
+        return sx_fail(err, SX_EINVAL, "'sourceTypeId' is missing");
+    }
+    SX_TRY(find_derivation(exchange, type_id, &type, err));
     SX_TRY(sx_config_read(exchange, type, NULL, NULL, &configuration, err));
     SX_TRY(try_query(exchange, err));
     const char *id = sx_arena_printf(&exchange->arena, "%s:%.*s", exchange->output.id,

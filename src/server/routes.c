@@ -168,28 +168,15 @@ static sx_status read_body(sx_exchange *self, sx_error *err)
                : sx_fail(err, SX_EINVAL, "the body must be {\"parameters\": {...}}");
 }
 
-/* server->changing is held. */
-static sx_status reopen(sx_exchange *self, const char *uuid, sx_error *err)
-{
-    if (self->session) {
-        sx_server_close(self->server, uuid);
-        sx_release(self->session);
-        self->session = NULL;
-    }
-    sx_value record;
-    SX_TRY(sx_server_record(self->server, uuid, &self->arena, &record, err));
-    return sx_server_open(self->server, record, &self->session, err);
-}
-
 static sx_status find_experiment(sx_exchange *self, const match *found, sx_error *err)
 {
     self->session = sx_server_session(self->server, found->experiment);
     bool fit = self->session && !sx_session_is_outgrown(self->session);
     if (!fit && (found->route->flags & CHANGES)) {
-        SX_TRY(reopen(self, found->experiment, err));
+        SX_TRY(sx_server_reopen(self->server, found->experiment, &self->session, err));
     } else if (!fit) {
         SX_LOCKED(&self->server->changing);
-        SX_TRY(reopen(self, found->experiment, err));
+        SX_TRY(sx_server_reopen(self->server, found->experiment, &self->session, err));
     }
     self->snapshot = sx_session_look(self->session, &self->standing);
     self->store = self->snapshot->store;

@@ -195,3 +195,16 @@ void sx_server_close(sx_server *server, const char *uuid)
         sx_release(session);
     }
 }
+
+sx_status sx_server_reopen(sx_server *server, const char *uuid, sx_session **session, sx_error *err)
+{
+    SX_AUTO_ARENA sx_arena arena = {0};
+    sx_value record;
+    SX_TRY(sx_server_record(server, uuid, &arena, &record, err));
+    if (*session) {
+        sx_server_close(server, uuid);
+        sx_release(*session);
+        *session = NULL;
+    }
+    return sx_server_open(server, record, session, err);
+}

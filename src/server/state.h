@@ -54,6 +54,9 @@ sx_status sx_server_record(sx_server *server, const char *uuid, sx_arena *arena,
                            sx_error *err);
 /* Opens the experiment of a record unless it is open. The caller releases *out. */
 sx_status sx_server_open(sx_server *server, sx_value record, sx_session **out, sx_error *err);
+/* Opens an experiment in place of *session, which is NULL or held, and is closed first. */
+sx_status sx_server_reopen(sx_server *server, const char *uuid, sx_session **session,
+                           sx_error *err);
 /* With a NULL uuid: all that can be opened again, so that they take up new configurations. */
 void sx_server_close(sx_server *server, const char *uuid);
 

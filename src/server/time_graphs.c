@@ -4,6 +4,7 @@
 #include "server/sheet.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 enum {
     EXCLUDED = 4,
@@ -289,14 +290,18 @@ sx_status sx_get_tooltip(sx_exchange *exchange, sx_error *err)
     SX_AUTO_RELEASE sx_sheet *sheet = NULL;
     sx_picks picks;
     sx_sampling sampling;
+    const char *element = "STATE";
+    SX_TRY(sx_parameter_text(exchange, "requested_element.elementType", false, &element, err));
     SX_TRY(sx_parameter_sampling(exchange, 1, &sampling, err));
     SX_TRY(sx_sheet_get(exchange, &sheet, err));
     SX_TRY(sx_sheet_pick(sheet, exchange, &picks, err));
     SX_AUTO_LOOK sx_look look = sx_sheet_look(sheet, exchange, &sampling);
     SX_AUTO_BUF sx_buf text = {0};
     sx_details details = {0};
+    /* Arrows and annotations have nothing more to tell than clients already show. */
+    bool of_state = picks.count > 0 && strcasecmp(element, "STATE") == 0;
     sx_status status =
-        picks.count > 0 ? find_details(sheet, &look, picks.tracks[0], &details, err) : SX_OK;
+        of_state ? find_details(sheet, &look, picks.tracks[0], &details, err) : SX_OK;
     sx_json_open(&exchange->json, NULL, '{');
     SX_VEC_EACH(detail, &details) {
         if (detail->value.type != SX_NULL) {

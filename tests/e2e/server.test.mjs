@@ -39,6 +39,11 @@ test('traces and experiments are made, refused and deleted as the protocol says'
   assert.equal(await server.create('a.json', 'a.json'), experiment.UUID);
   assert.equal(await code(open('missing')), 404);
   assert.equal(await code(open(home.write('words.txt', 'no trace'))), 501);
+  const byUri = (uri) => client.openTrace({ parameters: { uri } });
+  for (const start of ['file://', 'file:', 'file://localhost']) {
+    assert.equal((await body(byUri(start + home.path('%61.json')))).UUID, experiment.traces[0].UUID);
+  }
+  assert.equal(await code(byUri(`file://elsewhere${home.path('a.json')}`)), 400);
   const other = await body(open(writeTrace(home, 'ctf', packet(calls(1)))));
   const create = (name, uuid) => client.createExperiment({ parameters: { name, traces: [uuid] } });
   assert.equal(await code(create('a.json', other.UUID)), 409);
@@ -65,6 +70,8 @@ test('the flame chart has a row for each depth, with idle time, arguments and fi
   assert.ok((await ask('fetchStyles')).styles[plain.states[1].style.parentKey]);
   const tip = await ask('fetchTimeGraphTooltip', { requested_times: [10000], requested_items: [row.id] });
   assert.deepEqual([tip.file, tip.Constructor], ['a.c', '1']);
+  const arrow = { elementType: 'ARROW', time: 10000, duration: 1 };
+  assert.deepEqual({ ...await ask('fetchTimeGraphTooltip', { requested_times: [10000], requested_items: [row.id], requested_element: arrow }) }, {});
 
   const passing = {
     'pa.se': [10000n, 50000n],
@@ -73,6 +80,8 @@ test('the flame chart has a row for each depth, with idle time, arguments and fi
     'main || label contains ars && !(duration < 21000)': [50000n],
     'parse cpu present': [],
     'cpu != 3': [],
+    'thread=7 duration=40us': [50000n],
+    'exec_name present': [],
     'main|zz': [],
     'main||zz': [10000n, 50000n],
     'label == (': [10000n, 50000n],
@@ -116,6 +125,8 @@ test('a flame graph keeps threads apart, and a derived one merges them', async (
   const derive = (levels) =>
     server.client.createDerivedOutput(...at, { name: 'All', sourceTypeId: type.id, parameters: { group_by: levels } });
   assert.match((await derive(['tdi'])).getText(), /no level 'tdi'/);
+  assert.equal((await server.client.createDerivedOutput(...at, { name: 'All', parameters: {} })).getStatusCode(), 400);
+  assert.equal(type.parameterDescriptors, undefined);
   const merged = await body(derive([]));
   assert.deepEqual(await rows(merged.id, { raw: true }), ['main 0-100000', 'parse 100000-105000', 'parse 0-60000']);
   assert.match((await rows(merged.id))[1], /-100000$/);
@@ -133,18 +144,21 @@ test('a table with durations also gives statistics, a scatter chart and a densit
 
   const statistics = await experiment.ask('fetchDataTree', 'Calls - Latency Statistics', { ...range(1, 40000), isFiltered: true });
   assert.deepEqual(
-    statistics.entries.map(({ labels }) => (labels.length > 1 ? `${labels[0]} ${labels[1]} ${labels.at(-1)}` : labels[0])),
+    statistics.entries.map(({ labels }) => (labels[1] ? `${labels[0]} ${labels[1]} ${labels.at(-1)}` : labels[0])),
     ['Total', 'main 1 [0,100000]', 'parse 3 [50000,90000]', 'Selection', 'parse 1 [10000,30000]'],
   );
+  assert.ok(statistics.entries.every(({ labels }) => labels.length === statistics.headers.length));
   const chart = async (kind, name, label) => {
     const entry = labelled(await experiment.ask(`fetch${kind}Tree`, name), label);
     return (await experiment.ask(`fetch${kind}`, name, { ...range(0, 100000), requested_items: [entry.id] })).series[0];
   };
   const scatter = await chart('XY', 'Calls - Latency vs Time', 'parse');
   assert.deepEqual([scatter.xValues, scatter.yValues], [[10000n, 50000n, 60000n], [20000, 40000, 5000]]);
+  assert.deepEqual([scatter.xAxis.label, scatter.yAxis.unit], ['Time', 'ns']);
   const density = await chart('GenericXY', 'Calls - Latency Density', 'Total');
   const bars = density.xRanges.filter((_, i) => density.yValues[i] === 1);
-  assert.deepEqual([5000, 20000, 40000, 100000].map((ns, i) => bars[i].start <= ns && ns < bars[i].end), Array(4).fill(true));
+  assert.deepEqual([5000, 20000, 40000, 100000].map((ns, i) => bars[i].start <= ns && ns <= bars[i].end), Array(4).fill(true));
+  assert.equal(BigInt(density.xRanges[0].end) + 1n, BigInt(density.xRanges[1].start));
 });
 
 test('long tables are paged, sought and searched across blocks, index entries and traces', async (t) => {
@@ -176,6 +190,20 @@ test('long tables are paged, sought and searched across blocks, index entries an
   assert.equal(series.flatMap((each) => each.yValues).reduce((sum, y) => sum + y), times.length);
 });
 
+test('a kernel event is shown with the thread that its CPU ran', async (t) => {
+  const home = new Home();
+  const run = (time, cpu, prev_tid, next_tid) => ({ time, cpu, name: 'sched_switch', prev_tid, next_tid });
+  const tick = (time, cpu) => ({ time, cpu, name: 'tick' });
+  const save = (name, events) => home.write(name, events.map((event) => JSON.stringify(event)).join('\n'));
+  save('a.jsonl', [run(10, 0, 0, 5), run(11, 1, 0, 6), tick(20, 0), tick(21, 1), tick(22, 2), run(30, 0, 5, 0), tick(40, 0)]);
+  save('b.jsonl', [run(12, 0, 0, 7), tick(23, 0)]);
+  home.write('map.yaml', 'name: m\nidle: 0\nrules: [{ on: sched_switch, emit: sched.switch, with: { cpu: cpu, prev: prev_tid, next: next_tid } }]');
+  const server = await Server.start(t, home, ['serve', '--map', 'map.yaml', '--port', '0']);
+  const experiment = await server.open('b.jsonl', 'a.jsonl');
+  const table = await experiment.ask('fetchTableLines', 'Events Table', page(3, 9, { requested_table_column_ids: [3] }));
+  assert.deepEqual(texts(table).flat(), ['5', '6', '', '7', '5', '0']);
+});
+
 test('a map, an XML analysis and a marker set are configured, and taken away again', async (t) => {
   const home = new Home();
   const server = await Server.start(t, home);
@@ -195,6 +223,14 @@ test('a map, an XML analysis and a marker set are configured, and taken away aga
     assert.ok(rows.flatMap(drawn).length > 10, name);
   }
   assert.ok((await experiment.ask('fetchTimeGraphArrows', 'Thread Status', whole)).length > 0);
+
+  const { entries } = await experiment.ask('fetchTimeGraphTree', 'Thread Status');
+  const { rows } = await experiment.ask('fetchTimeGraphStates', 'Thread Status', {
+    ...whole,
+    requested_items: entries.map((entry) => entry.id),
+    filter_query_parameters: { filter_expressions_map: { 4: ['process=logger'] } },
+  });
+  assert.deepEqual(rows.filter((row) => drawn(row).length > 0).map((row) => row.entryId), [labelled({ entries }, 'logger (3)').id]);
 
   await body(add('sextant.config.markers', { period: 1000 }));
   const [set] = await model(client.fetchMarkerSets(UUID));
@@ -248,10 +284,11 @@ test('a store that another process writes keeps growing, events and all', async 
   const live = home.start('live', '-', '-o', 'store', '--keep-events', '--type', 'jsonl', '--lateness', '1ms');
   t.after(() => live.child.kill());
   const feed = (time) => live.child.stdin.write(`${JSON.stringify({ time, name: 'tick' })}\n`);
-  feed(1);
-  await until(() => home.run(['info', 'store']).status === 0);
+  await until(() => fs.existsSync(home.path('store')) && home.run(['info', 'store']).status === 0);
   const server = await Server.start(t, home, ['serve', 'store', '--port', '0']);
   const [{ UUID }] = await body(server.client.fetchExperiments());
+  feed(1);
+  await until(async () => (await body(server.client.fetchExperiments()))[0].nbEvents === 1);
   for (const count of [2, 3]) {
     feed(count);
     await until(async () => (await body(server.client.fetchExperiment(UUID))).nbEvents === count);
