@@ -51,7 +51,7 @@ static sx_status bind_term(const site *at, const sx_setting *setting, const sx_e
 {
     uint32_t *slots = SX_NEW(&at->binder->builder->arena, uint32_t, sx_expr_name_count(expr));
     SX_ALLOC(slots);
-    *term = (sx_term){.expr = expr, .slots = slots};
+    *term = (sx_term){.expr = expr, .slots = slots, .words = setting->words};
     for (size_t i = 0; i < sx_expr_name_count(expr); i++) {
         sx_special special = sx_special_named(sx_expr_name(expr, i));
         if (special == SX_SPECIAL_COUNT) {
@@ -85,6 +85,14 @@ static sx_value *target(sx_action *action, sx_value *group, size_t place)
     return id ? &id->value : &action->fact.arg[place];
 }
 
+static sx_status add_memos(const site *at, sx_term *term, sx_error *err)
+{
+    if (sx_expr_name_count(term->expr) == 1 && !term->has_specials) {
+        SX_ALLOC(term->memos = SX_NEW(&at->binder->builder->arena, sx_memo, 1 << SX_MEMO_BITS));
+    }
+    return SX_OK;
+}
+
 static sx_status bind_settings(const site *at, const sx_expr *const *exprs, sx_action *action,
                                sx_error *err)
 {
@@ -105,6 +113,7 @@ static sx_status bind_settings(const site *at, const sx_expr *const *exprs, sx_a
         term.to = to;
         sx_id *id = id_at(action, place);
         if (!sx_expr_is_name(term.expr) || term.has_specials || term.doubts) {
+            SX_TRY(add_memos(at, &term, err));
             terms[action->term_count++] = term;
         } else if (id) {
             *id = (sx_id){.from_field = true, .slot = term.slots[0]};
@@ -125,6 +134,7 @@ static sx_status bind_selection(const site *at, const sx_expr *test, sx_action *
     const sx_event_class *event_class = at->scope.event_class;
     if (test) {
         SX_TRY(bind_term(at, &rule->test, test, &action->test, err));
+        SX_TRY(add_memos(at, &action->test, err));
     }
     action->by_name = sx_rule_reach(rule, event_class) == SX_REACH_NAMED;
     if (action->by_name) {
@@ -171,6 +181,18 @@ static sx_status resolve_rule(const site *at, const sx_expr **test, const sx_exp
     return SX_OK;
 }
 
+static void find_shape(sx_action *action, const sx_expr *const *exprs)
+{
+    action->straight = !action->by_name && !action->loops && !action->test.has_specials;
+    for (uint32_t i = 0; i < action->term_count; i++) {
+        action->straight &= !action->terms[i].has_specials;
+    }
+    action->plain = action->straight && !action->test.expr && action->term_count == 0;
+    action->gives_ids =
+        exprs[SX_SET_PID] || exprs[SX_SET_TID] || exprs[SX_SET_CPU] || !action->fills_tid;
+    action->fact.pid = SX_NO_ID;
+}
+
 static sx_status bind_action(const site *at, sx_error *err)
 {
     const sx_expr *test = NULL;
@@ -192,7 +214,7 @@ static sx_status bind_action(const site *at, sx_error *err)
     action->naming = &at->use->namings[rule - at->use->map->rules.items];
     SX_TRY(bind_settings(at, exprs, action, err));
     SX_TRY(bind_selection(at, test, action, err));
-    action->plain = !test && !action->by_name && !action->loops && action->term_count == 0;
+    find_shape(action, exprs);
     *(binder->last ? &binder->last->next : &binder->first) = action;
     binder->last = action;
     return SX_OK;

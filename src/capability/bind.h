@@ -38,10 +38,22 @@ typedef struct sx_doubt {
     const struct sx_doubt *next;
 } sx_doubt;
 
+enum {
+    SX_MEMO_BITS = 4,
+};
+
+/* What an expression of one name gave for one integer. A zeroed one is unused. */
+typedef struct sx_memo {
+    sx_value input;
+    sx_value result;
+} sx_memo;
+
 /* An expression, and where its names are among an event's values. */
 typedef struct sx_term {
     const sx_expr *expr;
     const uint32_t *slots;
+    sx_memo *memos;           /* NULL unless it depends on one field alone. */
+    const char *const *words; /* The fixed words that its result should be among, or NULL. */
     bool has_specials;
     const sx_doubt *doubts;
     sx_value *to;
@@ -66,6 +78,8 @@ typedef struct sx_action {
     uint32_t copy_count;
     bool plain; /* It has only copies, and fires once for every event. */
     bool fills_tid;
+    bool gives_ids; /* Otherwise its facts are of the event's CPU, and of the thread there. */
+    bool straight;  /* It needs nothing of an event but values, and fires at most once for it. */
     sx_id pid;
     sx_id tid;
     sx_id cpu;

@@ -25,6 +25,19 @@ const char *sx_capability_name(sx_capability capability)
     return capabilities[capability].name;
 }
 
+size_t sx_word_search(const char *const *words, sx_value value)
+{
+    sx_text text = value.type == SX_ENUM && value.labelled->label_count > 0
+                       ? value.labelled->labels[0]
+                       : sx_value_text(value);
+    size_t index = 0;
+    while (words[index] &&
+           (text.size == 0 || text.data[0] != words[index][0] || !sx_text_is(text, words[index]))) {
+        index++;
+    }
+    return index;
+}
+
 bool sx_fact_word_is(const sx_fact *fact, int argument, const char *word)
 {
     SX_AUTO_BUF sx_buf scratch = {0};

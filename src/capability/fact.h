@@ -191,6 +191,20 @@ typedef struct sx_fact {
     sx_value arg[SX_MAX_FACT_ARGS]; /* Null where the rule gives none. Of any type: convert. */
 } sx_fact;
 
+size_t sx_word_search(const char *const *words, sx_value value);
+
+/* The index of a fixed word in its list, or else that of the NULL that ends the list. */
+static inline size_t sx_word_index(const char *const *words, sx_value value)
+{
+    /* A word from a map is mostly the list's own copy, which its address gives away. */
+    for (size_t index = 0; value.type == SX_TEXT && words[index]; index++) {
+        if (value.text == words[index] && value.text[value.size] == '\0') {
+            return index;
+        }
+    }
+    return sx_word_search(words, value);
+}
+
 /* Whether an argument is that one of its fixed words. */
 bool sx_fact_word_is(const sx_fact *fact, int argument, const char *word);
 

@@ -64,22 +64,33 @@ static inline int64_t id_of(const sx_id *id, const sx_value *values, int64_t oth
     return SX_LIKELY(sx_value_is_integer(*value)) ? value->i : convert_id(value, otherwise);
 }
 
+static inline void fill_ids(const sx_engine *engine, sx_action *action, const sx_event *event)
+{
+    sx_fact *fact = &action->fact;
+    int64_t cpu = id_of(&action->cpu, event->values, event->cpu);
+    fact->cpu = (uint64_t)cpu <= INT32_MAX ? (int32_t)cpu : SX_NO_CPU;
+    fact->pid = id_of(&action->pid, event->values, SX_NO_ID);
+    fact->tid = id_of(&action->tid, event->values, SX_NO_ID);
+    if (SX_UNLIKELY(fact->tid == SX_NO_ID) && action->fills_tid) {
+        fact->tid = sx_engine_thread_on(engine, fact->cpu);
+    }
+}
+
 __attribute__((always_inline)) static inline void fire(sx_engine *engine, sx_action *action,
                                                        const sx_event *event)
 {
     const sx_value *values = event->values;
-    const sx_copy *copies = action->copies;
-    for (uint32_t i = 0, count = action->copy_count; i < count; i++) {
-        *copies[i].to = values[copies[i].slot];
+    const sx_copy *copy = action->copies;
+    for (uint32_t left = action->copy_count; left > 0; left--, copy++) {
+        *copy->to = values[copy->slot];
     }
     sx_fact *fact = &action->fact;
-    int64_t cpu = id_of(&action->cpu, values, event->cpu);
     fact->time_ns = engine->now_ns;
-    fact->cpu = (uint64_t)cpu <= INT32_MAX ? (int32_t)cpu : SX_NO_CPU;
-    fact->pid = id_of(&action->pid, values, SX_NO_ID);
-    fact->tid = id_of(&action->tid, values, SX_NO_ID);
-    if (SX_UNLIKELY(fact->tid == SX_NO_ID) && action->fills_tid) {
-        fact->tid = sx_engine_thread_on(engine, fact->cpu);
+    if (action->gives_ids || SX_UNLIKELY((uint32_t)event->cpu >= engine->running.count)) {
+        fill_ids(engine, action, event);
+    } else {
+        fact->cpu = event->cpu;
+        fact->tid = engine->running.items[event->cpu];
     }
     deliver(engine, fact);
 }
@@ -122,15 +133,47 @@ static void report_doubts(sx_engine *engine, const sx_term *term, const sx_value
     }
 }
 
-static void compute_and_fire(sx_engine *engine, sx_action *action, const sx_event *event,
-                             const sx_value *specials)
+/* A result that took nothing from the scratch is a number or one of the map's constants. */
+OUT_OF_LINE static sx_value evaluate_for_memo(const sx_term *term, const sx_value *values,
+                                              sx_memo *memo, sx_expr_scratch *scratch)
+{
+    const sx_arena before = scratch->arena;
+    const uint64_t faults = scratch->faults;
+    sx_value result = sx_expr_evaluate(term->expr, values, term->slots, scratch);
+    if (scratch->faults == faults && scratch->arena.left == before.left &&
+        scratch->arena.size == before.size) {
+        /* The list's own copy of a word is the quickest for sx_word_index. */
+        const char *word = sx_word_find(term->words, sx_value_text(result));
+        result.text = word ? word : result.text;
+        *memo = (sx_memo){values[term->slots[0]], result};
+    }
+    return result;
+}
+
+/* Fields such as a state or a priority have few values, so their results are remembered. */
+static inline sx_value compute(const sx_term *term, const sx_value *values,
+                               const sx_value *specials, sx_expr_scratch *scratch)
+{
+    const sx_value *input = term->memos ? &values[term->slots[0]] : NULL;
+    if (!input || !sx_value_is_integer(*input)) {
+        return evaluate(term, values, specials, scratch);
+    }
+    sx_memo *memo = &term->memos[input->u * 0x9e3779b97f4a7c15U >> (64 - SX_MEMO_BITS)];
+    return SX_LIKELY(memo->input.u == input->u && memo->input.type == input->type)
+               ? memo->result
+               : evaluate_for_memo(term, values, memo, scratch);
+}
+
+/* `specials` may be NULL for a straight action. */
+OUT_OF_LINE static void compute_and_fire(sx_engine *engine, sx_action *action,
+                                         const sx_event *event, const sx_value *specials)
 {
     sx_expr_scratch *scratch = &engine->scratch;
     if (!action->test.expr ||
-        sx_expr_truth(evaluate(&action->test, event->values, specials, scratch))) {
+        sx_expr_truth(compute(&action->test, event->values, specials, scratch))) {
         for (const sx_term *term = action->terms; term < action->terms + action->term_count;
              term++) {
-            *term->to = evaluate(term, event->values, specials, scratch);
+            *term->to = compute(term, event->values, specials, scratch);
             if (term->doubts && term->to->type == SX_NULL) {
                 report_doubts(engine, term, event->values);
             }
@@ -216,6 +259,8 @@ static inline void run_binding(sx_engine *engine, const sx_binding *binding, con
     for (sx_action *action = binding->actions; action; action = action->next) {
         if (SX_LIKELY(action->plain)) {
             fire(engine, action, event);
+        } else if (action->straight) {
+            compute_and_fire(engine, action, event, NULL);
         } else {
             run_action(engine, action, event);
         }

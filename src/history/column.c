@@ -57,7 +57,7 @@ static inline void store_two(char *to, uint64_t low, uint64_t high, unsigned shi
  * to group, so one path without a branch takes all the usual ones: each half of the group starts on
  * a byte or in the middle of one, and the second half takes up what the first left in that byte.
  */
-static inline char *put_group(char *to, const uint64_t *numbers)
+__attribute__((always_inline)) static inline char *put_group(char *to, const uint64_t *numbers)
 {
     uint64_t used = (numbers[0] | numbers[1] | numbers[2] | numbers[3]) |
                     (numbers[4] | numbers[5] | numbers[6] | numbers[7]);

@@ -1,6 +1,8 @@
 /* Opening and closing a writer, its names, and the way of a batch into a segment. */
 #include "history/writer_private.h"
 
+#include "base/huge.h"
+
 /* Parts of the budget. There are two batches, and sorting one may take as much again. */
 enum {
     BATCH_PERCENT = 16,
@@ -29,22 +31,45 @@ void sx_writer_settle(sx_writer *writer)
     }
 }
 
+/*
+ * A batch is mostly whole rows or mostly short ones. An empty one is made ready for the kind that
+ * filled the last, and gives up the memory of the other kind.
+ */
+static void prepare_batch(sx_row_batch *batch, bool for_short_rows, size_t limit)
+{
+    sx_buf *wanted = for_short_rows ? &batch->short_rows : &batch->records;
+    sx_buf *other = for_short_rows ? &batch->records : &batch->short_rows;
+    if (other->capacity > limit) {
+        sx_buf_free(other);
+    }
+    size_t capacity = limit + limit / 8; /* The last row or bunch goes past the limit. */
+    if (wanted->capacity != capacity && capacity >= SX_HUGE_PAGE_BYTES) {
+        sx_buf_renew_huge(wanted, capacity);
+    }
+}
+
 void sx_writer_flush(sx_writer *writer)
 {
+    sx_row_batch *batch = &writer->filling.batch;
+    bool filled = batch->records.size + batch->short_rows.size > writer->batch_limit / 2;
+    bool mostly_short = batch->short_rows.size > batch->records.size;
     sx_buncher_close(&writer->filling);
     sx_writer_settle(writer);
     if (writer->error.status == SX_OK) {
-        sx_row_batch full = writer->filling.batch;
-        writer->filling.batch = writer->flusher.batch;
+        sx_row_batch full = *batch;
+        *batch = writer->flusher.batch;
         writer->flusher.batch = full;
         sx_pool_submit(writer->pool, &writer->flusher.task);
         /* Without a pool the batch is empty again already, and a second would only cool caches. */
         if (!writer->pool) {
-            writer->filling.batch = writer->flusher.batch;
+            *batch = writer->flusher.batch;
             writer->flusher.batch = (sx_row_batch){0};
         }
+        if (filled) {
+            prepare_batch(batch, mostly_short, writer->batch_limit);
+        }
     }
-    sx_row_batch_clear(&writer->filling.batch);
+    sx_row_batch_clear(batch);
 }
 
 void sx_writer_flush_open(sx_writer *writer, sx_shelf_kind shelf)

@@ -1,7 +1,7 @@
 /* The states that are open now. Each becomes a record when it ends. */
 #include "history/writer_private.h"
 
-static sx_open_state *state_of(const sx_writer *writer, sx_attr attr)
+static inline sx_open_state *state_of(const sx_writer *writer, sx_attr attr)
 {
     uint64_t number = sx_map_get(&writer->state_numbers, attr);
     return number > 0 ? &writer->states.items[number - 1] : NULL;
@@ -32,9 +32,9 @@ static void close_state(sx_writer *writer, sx_attr attr, sx_open_state *state)
     sx_map_remove(&writer->state_numbers, attr);
 }
 
-void sx_writer_set(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value)
+static inline void set_state(sx_writer *writer, sx_attr attr, sx_open_state *state, int64_t time_ns,
+                             sx_datum value)
 {
-    sx_open_state *state = state_of(writer, attr);
     if (!state) {
         if (value.type != SX_DATUM_NULL) {
             open_state(writer, attr, time_ns, value);
@@ -52,6 +52,11 @@ void sx_writer_set(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum va
     if (value.type == SX_DATUM_NULL) {
         close_state(writer, attr, state);
     }
+}
+
+void sx_writer_set(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value)
+{
+    set_state(writer, attr, state_of(writer, attr), time_ns, value);
 }
 
 sx_datum sx_writer_current(const sx_writer *writer, sx_attr attr, int64_t *since_ns)
@@ -75,7 +80,8 @@ static double real_number(sx_datum value)
 
 void sx_writer_increment(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum amount)
 {
-    sx_datum value = sx_writer_current(writer, attr, NULL);
+    sx_open_state *state = state_of(writer, attr);
+    sx_datum value = state ? state->value : SX_NO_DATUM;
     int64_t sum;
     if (value.type == SX_DATUM_REAL || amount.type == SX_DATUM_REAL ||
         __builtin_add_overflow(whole_number(value), whole_number(amount), &sum)) {
@@ -83,7 +89,7 @@ void sx_writer_increment(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_da
     } else {
         value = sx_datum_int(sum);
     }
-    sx_writer_set(writer, attr, time_ns, value);
+    set_state(writer, attr, state, time_ns, value);
 }
 
 void sx_writer_amend(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value)

@@ -328,7 +328,7 @@ void sx_callstack_set_clocks(sx_callstack *self, sx_clock_reader read, void *use
 /* The stack of the fact's thread, with the calls that are over taken off. NULL if none is left. */
 static sx_call_stack *busy_stack(sx_callstack *self, const sx_fact *fact)
 {
-    sx_call_stack *stack = self->started && reach(self, fact) ? stack_of_thread(self, fact) : NULL;
+    sx_call_stack *stack = reach(self, fact) ? stack_of_thread(self, fact) : NULL;
     if (stack && !stack->plain) {
         sx_pairing_catch_up(stack, self->now_ns, false);
     }
@@ -337,7 +337,7 @@ static sx_call_stack *busy_stack(sx_callstack *self, const sx_fact *fact)
 
 void sx_callstack_enter_system(sx_callstack *self, const sx_fact *fact, sx_text name)
 {
-    sx_call_stack *stack = busy_stack(self, fact);
+    sx_call_stack *stack = self->started ? busy_stack(self, fact) : NULL;
     if (stack) {
         /* System calls do not nest, so one that is still open has lost its exit. */
         system_step(stack, fact, SX_STEP_EXIT, SX_NO_DATUM);
@@ -348,7 +348,7 @@ void sx_callstack_enter_system(sx_callstack *self, const sx_fact *fact, sx_text 
 
 void sx_callstack_exit_system(sx_callstack *self, const sx_fact *fact)
 {
-    sx_call_stack *stack = busy_stack(self, fact);
+    sx_call_stack *stack = self->started ? busy_stack(self, fact) : NULL;
     if (stack) {
         system_step(stack, fact, SX_STEP_EXIT, SX_NO_DATUM);
     }
@@ -356,7 +356,7 @@ void sx_callstack_exit_system(sx_callstack *self, const sx_fact *fact)
 
 sx_call_path sx_callstack_path(sx_callstack *self, const sx_fact *fact)
 {
-    sx_call_stack *stack = busy_stack(self, fact);
+    sx_call_stack *stack = self->started ? busy_stack(self, fact) : NULL;
     if (!stack) {
         return 0;
     }

@@ -13,8 +13,16 @@ extern const sx_family sx_cpus_family;
 #define SX_CPU_FREQUENCY "frequency"   /* In hertz. */
 #define SX_CPU_QUEUE "run_queue"       /* How many threads wait for it. */
 
+sx_attr sx_cpu_make_attr(sx_run *run, int64_t cpu, const char *aspect);
+
 /* The attribute, made on first use and then kept in *cache. */
-sx_attr sx_cpu_attr(sx_run *run, int64_t cpu, const char *aspect, sx_attr *cache);
+static inline sx_attr sx_cpu_attr(sx_run *run, int64_t cpu, const char *aspect, sx_attr *cache)
+{
+    if (SX_UNLIKELY(*cache == SX_NO_ATTR)) {
+        *cache = sx_cpu_make_attr(run, cpu, aspect);
+    }
+    return *cache;
+}
 
 /* CPU/KIND/NUMBER: each run of a handler, those nested in it included. The value is its name. */
 extern const sx_family sx_interrupts_family;

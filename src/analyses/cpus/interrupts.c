@@ -51,8 +51,8 @@ static line *line_at(const sx_interrupts *self, uint64_t number)
 }
 
 /* The key under which that line is, or would be put. */
-static uint64_t line_key(const sx_interrupts *self, int64_t cpu, int64_t kind, int64_t number,
-                         line **found)
+static inline uint64_t line_key(const sx_interrupts *self, int64_t cpu, int64_t kind,
+                                int64_t number, line **found)
 {
     uint64_t key = (uint64_t)number * 0x9e3779b97f4a7c15U + (uint64_t)(cpu * 2 + kind);
     while ((*found = line_at(self, sx_map_get(&self->line_numbers, key))) &&
@@ -69,7 +69,7 @@ static line *add_line(sx_interrupts *self, uint64_t key, line added)
     return sx_run_allocated(self->run, allocated) ? line_at(self, self->lines.count) : NULL;
 }
 
-static nest *nest_of(sx_interrupts *self, const sx_fact *fact)
+static inline nest *nest_of(sx_interrupts *self, const sx_fact *fact)
 {
     int32_t cpu = sx_fact_cpu(fact);
     bool exists = cpu != SX_NO_CPU &&
@@ -101,19 +101,19 @@ static line *line_of(sx_interrupts *self, const sx_fact *fact)
 static void write_line(sx_interrupts *self, line *handler, int64_t end_ns, bool cut)
 {
     sx_writer *writer = self->run->writer;
-    sx_text kind = sx_text_of(sx_irq_kind_words[handler->kind]);
+    const char *kind = sx_irq_kind_words[handler->kind];
     if (SX_UNLIKELY(handler->attr == SX_NO_ATTR)) {
         sx_attr root = sx_writer_family(writer, &sx_interrupts_family);
         sx_attr cpu = sx_writer_child_int(writer, root, handler->cpu);
-        handler->attr =
-            sx_writer_child_int(writer, sx_writer_child(writer, cpu, kind), handler->number);
+        handler->attr = sx_writer_child_int(writer, sx_writer_child(writer, cpu, sx_text_of(kind)),
+                                            handler->number);
     }
     const int64_t columns[] = {[SX_INTERRUPT_CUT] = cut, [SX_INTERRUPT_DELAY] = handler->delay_ns};
     sx_writer_append(writer, handler->attr, handler->start_ns, end_ns,
                      sx_name_datum(handler->name.id), columns);
     if (handler->outer == 0) {
         sx_string_id *name = &self->kind_names[handler->kind];
-        *name = *name ? *name : sx_writer_string(writer, kind);
+        *name = *name ? *name : sx_writer_string(writer, sx_text_of(kind));
         sx_attr *attr = &self->cpus.items[handler->cpu].handler;
         sx_writer_append(writer, sx_cpu_attr(self->run, handler->cpu, SX_CPU_HANDLER, attr),
                          handler->start_ns, end_ns, sx_datum_string(*name), NULL);

@@ -3,14 +3,11 @@
 
 const sx_family sx_cpus_family = {"cpus", 1, SX_FAMILY_LISTED | SX_FAMILY_SUMMARIES, 0};
 
-sx_attr sx_cpu_attr(sx_run *run, int64_t cpu, const char *aspect, sx_attr *cache)
+sx_attr sx_cpu_make_attr(sx_run *run, int64_t cpu, const char *aspect)
 {
-    if (*cache == SX_NO_ATTR) {
-        sx_attr root = sx_writer_family(run->writer, &sx_cpus_family);
-        sx_attr parent = sx_writer_child_int(run->writer, root, cpu);
-        *cache = sx_writer_child(run->writer, parent, sx_text_of(aspect));
-    }
-    return *cache;
+    sx_attr root = sx_writer_family(run->writer, &sx_cpus_family);
+    sx_attr parent = sx_writer_child_int(run->writer, root, cpu);
+    return sx_writer_child(run->writer, parent, sx_text_of(aspect));
 }
 
 typedef struct cpu_attrs {

@@ -20,9 +20,6 @@ static inline int32_t sx_value_cpu(sx_value value)
     return (uint64_t)cpu < SX_MAX_CPUS ? (int32_t)cpu : SX_NO_CPU;
 }
 
-/* The index of a fixed word in its list, or else that of the NULL that ends the list. */
-size_t sx_word_index(const char *const *words, sx_value value);
-
 /* The text last seen in some place, which spares the dictionary. A zeroed one is empty. */
 typedef struct sx_name_cache {
     sx_string_id id;
@@ -46,13 +43,18 @@ static inline bool sx_short_equal(const char *a, const char *b, size_t size)
     return a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1];
 }
 
+static inline bool sx_name_cache_holds(const sx_name_cache *cache, sx_value value)
+{
+    return value.type == SX_TEXT && value.size == cache->size &&
+           value.size - 1 < sizeof cache->bytes &&
+           sx_short_equal(cache->bytes, value.text, value.size);
+}
+
 /* Gives what sx_run_string would. */
 static inline sx_string_id sx_name_cache_id(sx_run *run, sx_name_cache *cache, sx_value value)
 {
-    bool hit = value.type == SX_TEXT && value.size == cache->size &&
-               value.size - 1 < sizeof cache->bytes &&
-               sx_short_equal(cache->bytes, value.text, value.size);
-    return SX_LIKELY(hit) ? cache->id : sx_name_cache_fill(run, cache, value);
+    return SX_LIKELY(sx_name_cache_holds(cache, value)) ? cache->id
+                                                        : sx_name_cache_fill(run, cache, value);
 }
 
 /* A name as a record's value: null if there is none. */
@@ -66,6 +68,13 @@ void sx_words_save(sx_buf *out, const void *words, size_t size);
 void sx_words_restore(sx_cursor *in, void *words, size_t size);
 
 /* A trace's place among the run's, to keep in a checkpoint. */
-int64_t sx_run_trace_index(const sx_run *run, const sx_trace *trace);
+static inline int64_t sx_run_trace_index(const sx_run *run, const sx_trace *trace)
+{
+    size_t index = 0;
+    while (index < run->traces->count && run->traces->items[index] != trace) {
+        index++;
+    }
+    return (int64_t)index;
+}
 
 #endif

@@ -1,5 +1,4 @@
 /* Follows each block request from its queue to its completion. Only its sectors identify it. */
-#include "analyses/cpus/support.h"
 #include "analyses/intervals/pending.h"
 #include "analyses/io/devices.h"
 

@@ -20,7 +20,16 @@ typedef struct transfers {
     recent recents[SX_IO_WRITE + 1][RECENT_THREADS];
 } transfers;
 
-static void add(transfers *self, const sx_fact *fact, sx_io_direction direction, int64_t bytes)
+__attribute__((noinline)) static sx_attr make_attr(sx_writer *writer, int64_t tid,
+                                                   sx_io_direction direction)
+{
+    sx_attr root = sx_writer_family(writer, &sx_thread_bytes_family);
+    sx_attr thread = sx_writer_child_int(writer, root, tid);
+    return sx_writer_child(writer, thread, sx_text_of(sx_io_direction_words[direction]));
+}
+
+static inline void add(transfers *self, const sx_fact *fact, sx_io_direction direction,
+                       int64_t bytes)
 {
     if (bytes <= 0) {
         return;
@@ -28,10 +37,7 @@ static void add(transfers *self, const sx_fact *fact, sx_io_direction direction,
     sx_writer *writer = self->run->writer;
     recent *slot = &self->recents[direction][(uint64_t)fact->tid % RECENT_THREADS];
     if (SX_UNLIKELY(slot->attr == SX_NO_ATTR || slot->tid != fact->tid)) {
-        sx_attr root = sx_writer_family(writer, &sx_thread_bytes_family);
-        sx_attr thread = sx_writer_child_int(writer, root, fact->tid);
-        sx_text word = sx_text_of(sx_io_direction_words[direction]);
-        *slot = (recent){fact->tid, sx_writer_child(writer, thread, word)};
+        *slot = (recent){fact->tid, make_attr(writer, fact->tid, direction)};
     }
     sx_io_append_bytes(writer, slot->attr, fact->time_ns, bytes);
 }

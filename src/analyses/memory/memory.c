@@ -5,6 +5,7 @@
 
 enum {
     ACCOUNTS = 3,
+    RECENT_THREADS = 256,
 };
 
 const sx_family sx_memory_family = {"memory", 1, SX_FAMILY_LISTED | SX_FAMILY_SUMMARIES, 0};
@@ -19,6 +20,14 @@ typedef struct site {
     int64_t column[SX_LEAKS_COLUMN_COUNT];
 } site;
 
+/* The accounts that a thread last used. */
+typedef struct recent {
+    uint64_t pool_hash;
+    int64_t pid;
+    int64_t tid;
+    sx_attr accounts[ACCOUNTS];
+} recent;
+
 typedef struct memory {
     sx_run *run;
     sx_callstack *calls;
@@ -26,6 +35,7 @@ typedef struct memory {
     sx_map sites;
     sx_map site_by_address;
     sx_buf pool;
+    recent recents[RECENT_THREADS];
 } memory;
 
 static sx_text pool_of(memory *self, const sx_fact *fact)
@@ -86,9 +96,14 @@ static void charge(memory *self, const sx_attr *accounts, int64_t time_ns, int64
 
 static void charge_thread(memory *self, const sx_fact *fact, sx_text pool, int64_t bytes)
 {
-    sx_attr accounts[ACCOUNTS];
-    find_accounts(self, fact, pool, accounts);
-    charge(self, accounts, fact->time_ns, bytes);
+    recent *known = &self->recents[(uint64_t)fact->tid % RECENT_THREADS];
+    uint64_t pool_hash = sx_hash(pool, 0);
+    if (known->accounts[0] == SX_NO_ATTR || known->pool_hash != pool_hash ||
+        known->pid != fact->pid || known->tid != fact->tid) {
+        *known = (recent){.pool_hash = pool_hash, .pid = fact->pid, .tid = fact->tid};
+        find_accounts(self, fact, pool, known->accounts);
+    }
+    charge(self, known->accounts, fact->time_ns, bytes);
 }
 
 /* A copy that `sites` owns, or NULL. */

@@ -151,8 +151,8 @@ static void on_wake(void *state, const sx_fact *fact)
     if (!thread) {
         return;
     }
-    sx_threads_describe(self->threads, thread, fact->arg[SX_THREAD_NAME],
-                        fact->arg[SX_THREAD_PRIORITY], fact->time_ns);
+    sx_threads_describe(self->threads, thread, &fact->arg[SX_THREAD_NAME],
+                        &fact->arg[SX_THREAD_PRIORITY], fact->time_ns);
     waiter *waiting = waiter_of(self, thread);
     bool relayed = sx_value_int_or(fact->arg[SX_THREAD_RELAYED], 0) != 0;
     if (sx_thread_on_cpu(thread)) {

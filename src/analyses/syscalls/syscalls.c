@@ -84,7 +84,8 @@ static inline void end_call(syscalls *self, sx_thread *thread, int64_t end_ns, i
     }
 }
 
-static sx_text name_for_number(syscalls *self, const sx_fact *fact, bool compat)
+__attribute__((noinline)) static sx_text name_for_number(syscalls *self, const sx_fact *fact,
+                                                         bool compat)
 {
     int64_t number;
     if (!sx_value_to_int(fact->arg[SX_SYSCALL_NUMBER], &number)) {
@@ -110,7 +111,7 @@ static sx_text name_for_number(syscalls *self, const sx_fact *fact, bool compat)
 }
 
 /* A few of a name's bytes pick its place in the cache, which then compares them all. */
-static inline sx_string_id name_id(syscalls *self, sx_text name)
+__attribute__((always_inline)) static inline sx_string_id name_id(syscalls *self, sx_text name)
 {
     const uint8_t *bytes = (const uint8_t *)name.data;
     uint32_t traits = name.size == 0

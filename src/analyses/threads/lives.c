@@ -116,7 +116,7 @@ sx_thread *sx_threads_get(sx_threads *self, int64_t tid, int64_t time_ns)
     return thread && sx_threads_adopt(self, thread) ? thread : NULL;
 }
 
-sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_t time_ns)
+sx_thread *sx_threads_renew(sx_threads *self, int64_t tid, int64_t time_ns)
 {
     sx_thread *thread = sx_threads_get(self, tid, time_ns);
     if (SX_UNLIKELY(thread && sx_thread_is_dead(thread))) {
@@ -126,8 +126,8 @@ sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_t time_ns)
     return thread;
 }
 
-void sx_threads_describe(sx_threads *self, sx_thread *thread, sx_value name, sx_value priority,
-                         int64_t time_ns)
+void sx_threads_redescribe(sx_threads *self, sx_thread *thread, sx_value name, sx_value priority,
+                           int64_t time_ns)
 {
     sx_string_id old_name = thread->name.id;
     int64_t old_priority = thread->priority;
@@ -193,8 +193,8 @@ static void on_describe(void *state, const sx_fact *fact)
 {
     sx_thread *thread = subject(state, fact);
     if (thread) {
-        sx_threads_describe(state, thread, fact->arg[SX_THREAD_NAME], fact->arg[SX_THREAD_PRIORITY],
-                            fact->time_ns);
+        sx_threads_describe(state, thread, &fact->arg[SX_THREAD_NAME],
+                            &fact->arg[SX_THREAD_PRIORITY], fact->time_ns);
     }
 }
 
@@ -228,7 +228,7 @@ static void on_create(void *state, const sx_fact *fact)
     if (!thread) {
         return;
     }
-    sx_threads_describe(self, thread, fact->arg[SX_THREAD_NAME], fact->arg[SX_THREAD_PRIORITY],
+    sx_threads_describe(self, thread, &fact->arg[SX_THREAD_NAME], &fact->arg[SX_THREAD_PRIORITY],
                         fact->time_ns);
     set_parent(self, thread, fact);
     if (first != SX_NO_STATE && !(thread->flags & SX_THREAD_NAMESAKE)) {
@@ -248,8 +248,8 @@ static void on_snapshot(void *state, const sx_fact *fact)
         return;
     }
     const sx_value unsaid = {0};
-    sx_threads_describe(self, thread, thread->name.id == 0 ? fact->arg[SX_THREAD_NAME] : unsaid,
-                        thread->priority == SX_NO_ID ? fact->arg[SX_THREAD_PRIORITY] : unsaid,
+    sx_threads_describe(self, thread, thread->name.id == 0 ? &fact->arg[SX_THREAD_NAME] : &unsaid,
+                        thread->priority == SX_NO_ID ? &fact->arg[SX_THREAD_PRIORITY] : &unsaid,
                         fact->time_ns);
     if (thread->ppid == SX_NO_ID) {
         set_parent(self, thread, fact);

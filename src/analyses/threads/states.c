@@ -20,21 +20,16 @@ static const uint8_t clock_of[SX_NO_STATE + 1] = {
     [SX_STATE_ZOMBIE] = NO_CLOCK,      [SX_NO_STATE] = NO_CLOCK,
 };
 
-sx_attr sx_threads_attr(sx_threads *self, const sx_thread *thread, const sx_family *family,
-                        sx_attr *cache)
+sx_attr sx_threads_make_attr(sx_threads *self, const sx_thread *thread, const sx_family *family)
 {
-    if (*cache == SX_NO_ATTR) {
-        sx_writer *writer = self->run->writer;
-        sx_attr root = sx_writer_family(writer, family);
-        *cache = thread->flags & SX_THREAD_FIRST_OWNER
-                     ? sx_writer_new_child_int(writer, root, thread->tid)
-                     : sx_writer_child_int(writer, root, thread->tid);
-    }
-    return *cache;
+    sx_writer *writer = self->run->writer;
+    sx_attr root = sx_writer_family(writer, family);
+    return thread->flags & SX_THREAD_FIRST_OWNER
+               ? sx_writer_new_child_int(writer, root, thread->tid)
+               : sx_writer_child_int(writer, root, thread->tid);
 }
 
-/* False for a thread whose states are not written. */
-__attribute__((noinline)) static bool prepare(sx_threads *self, sx_thread *thread)
+bool sx_threads_prepare_states(sx_threads *self, sx_thread *thread)
 {
     if (thread->tid == SX_NO_ID || thread->flags & SX_THREAD_NAMESAKE) {
         return false;
@@ -45,15 +40,6 @@ __attribute__((noinline)) static bool prepare(sx_threads *self, sx_thread *threa
     }
     sx_threads_attr(self, thread, &sx_thread_states_family, &thread->states);
     return true;
-}
-
-static inline void write_state(sx_threads *self, sx_thread *thread, int64_t end_ns)
-{
-    if (end_ns > thread->since_ns &&
-        (SX_LIKELY(thread->states != SX_NO_ATTR) || prepare(self, thread))) {
-        sx_writer_append(self->run->writer, thread->states, thread->since_ns, end_ns,
-                         sx_datum_string(self->state_names[thread->state]), NULL);
-    }
 }
 
 static void write_run(sx_threads *self, sx_thread *thread, int64_t end_ns)
@@ -72,14 +58,14 @@ static void write_run(sx_threads *self, sx_thread *thread, int64_t end_ns)
 void sx_threads_write_open(sx_threads *self, sx_thread *thread, int64_t end_ns)
 {
     if (thread->state != SX_NO_STATE) {
-        write_state(self, thread, end_ns);
+        sx_threads_write_state(self, thread, end_ns);
     }
     if (sx_thread_on_cpu(thread)) {
         write_run(self, thread, end_ns);
     }
 }
 
-static void add_elapsed(const sx_thread *thread, int64_t time_ns, int64_t *clocks)
+static inline void add_elapsed(const sx_thread *thread, int64_t time_ns, int64_t *clocks)
 {
     int clock = clock_of[thread->state];
     if (clock != NO_CLOCK && time_ns > thread->clocked_ns) {
@@ -87,21 +73,11 @@ static void add_elapsed(const sx_thread *thread, int64_t time_ns, int64_t *clock
     }
 }
 
-static inline void turn_on_cpu(sx_threads *self, sx_thread *thread, sx_thread_state state,
-                               int64_t time_ns)
-{
-    if (state != thread->state) {
-        write_state(self, thread, time_ns);
-        thread->state = state;
-        thread->since_ns = time_ns;
-    }
-}
-
 void sx_threads_set_state(sx_threads *self, sx_thread *thread, sx_thread_state state,
                           int64_t time_ns)
 {
     if (sx_thread_on_cpu(thread) && state <= SX_STATE_INTERRUPTED) {
-        turn_on_cpu(self, thread, state, time_ns);
+        sx_threads_turn(self, thread, state, time_ns);
         return;
     }
     if (state == thread->state && state != SX_NO_STATE) {
@@ -126,17 +102,6 @@ sx_thread_state sx_threads_active_state(const sx_threads *self, const sx_thread 
         return SX_STATE_INTERRUPTED;
     }
     return thread->in_syscall ? SX_STATE_SYSCALL : SX_STATE_RUNNING;
-}
-
-void sx_threads_set_syscall(sx_threads *self, sx_thread *thread, bool inside, int64_t time_ns)
-{
-    thread->in_syscall = inside;
-    if (SX_UNLIKELY(thread->state == SX_STATE_INTERRUPTED)) {
-        sx_interrupts_cut(self->interrupts, thread->cpu, time_ns);
-    }
-    if (SX_LIKELY(sx_thread_on_cpu(thread))) {
-        turn_on_cpu(self, thread, inside ? SX_STATE_SYSCALL : SX_STATE_RUNNING, time_ns);
-    }
 }
 
 bool sx_threads_read_clocks(void *user, int64_t tid, int64_t time_ns,

@@ -25,8 +25,7 @@ static void occupy(sx_cpu *cpu, sx_occupancy occupancy, sx_thread *thread, int64
     cpu->thread = thread;
 }
 
-/* For facts that can only come from a CPU. */
-static sx_cpu *cpu_of(sx_threads *self, const sx_fact *fact)
+__attribute__((noinline)) static sx_cpu *see_cpu(sx_threads *self, const sx_fact *fact)
 {
     int32_t number = sx_fact_cpu(fact);
     sx_cpu *cpu = number == SX_NO_CPU ? NULL : sx_threads_cpu_at(self, (size_t)number);
@@ -36,6 +35,13 @@ static sx_cpu *cpu_of(sx_threads *self, const sx_fact *fact)
         cpu->stand_in->since_ns = fact->time_ns;
     }
     return cpu;
+}
+
+/* For facts that can only come from a CPU. */
+static inline sx_cpu *cpu_of(sx_threads *self, const sx_fact *fact)
+{
+    sx_cpu *cpu = (size_t)fact->cpu < self->cpus.count ? &self->cpus.items[fact->cpu] : NULL;
+    return SX_LIKELY(cpu && cpu->held.occupancy != SX_CPU_IS_UNSEEN) ? cpu : see_cpu(self, fact);
 }
 
 sx_cpu *sx_threads_cpu(sx_threads *self, const sx_fact *fact)
@@ -74,7 +80,7 @@ static void dismiss_stand_in(sx_threads *self, sx_cpu *cpu, int64_t time_ns)
 }
 
 /* Ends whatever is on the CPU. A thread there goes to `state`. */
-static void vacate(sx_threads *self, sx_cpu *cpu, sx_thread_state state, int64_t time_ns)
+static inline void vacate(sx_threads *self, sx_cpu *cpu, sx_thread_state state, int64_t time_ns)
 {
     if (cpu->held.occupancy == SX_CPU_IS_BUSY) {
         cpu->thread->flags &= ~(SX_THREAD_WILL_BLOCK | SX_THREAD_INFERRED);
@@ -114,7 +120,7 @@ static void note_missed(sx_threads *self, const sx_cpu *cpu)
 }
 
 /* Puts a thread on an empty CPU. */
-static void seat(sx_threads *self, sx_cpu *cpu, sx_thread *thread, int64_t time_ns)
+static inline void seat(sx_threads *self, sx_cpu *cpu, sx_thread *thread, int64_t time_ns)
 {
     if (SX_UNLIKELY(sx_thread_on_cpu(thread))) {
         note_missed(self, &self->cpus.items[thread->cpu]);
@@ -160,7 +166,8 @@ static void identify(sx_threads *self, sx_cpu *cpu, sx_thread *thread)
 }
 
 /* Makes the CPU agree with a fact that says who leaves it. Gives that thread, if it is one. */
-static sx_thread *reconcile(sx_threads *self, sx_cpu *cpu, int64_t tid, int64_t time_ns)
+__attribute__((noinline)) static sx_thread *reconcile(sx_threads *self, sx_cpu *cpu, int64_t tid,
+                                                      int64_t time_ns)
 {
     int64_t occupancy = cpu->held.occupancy;
     bool idle = tid == sx_engine_idle_tid(self->run->engine);
@@ -200,7 +207,8 @@ static sx_thread_state leaving_state(const sx_thread *thread, sx_value word)
 }
 
 /* Empties the CPU. Gives the thread that left it, if any did. */
-static sx_thread *leave(sx_threads *self, sx_cpu *cpu, int64_t tid, sx_value word, int64_t time_ns)
+static inline sx_thread *leave(sx_threads *self, sx_cpu *cpu, int64_t tid, sx_value word,
+                               int64_t time_ns)
 {
     sx_thread *thread = cpu->held.occupancy == SX_CPU_IS_BUSY ? cpu->thread : NULL;
     if (tid != SX_NO_ID && !(thread && thread->tid == tid)) {
@@ -216,7 +224,7 @@ static sx_thread *leave(sx_threads *self, sx_cpu *cpu, int64_t tid, sx_value wor
     return thread;
 }
 
-static sx_cpu *scheduled_cpu(sx_threads *self, const sx_fact *fact)
+static inline sx_cpu *scheduled_cpu(sx_threads *self, const sx_fact *fact)
 {
     if (SX_UNLIKELY(!self->held.scheduled)) {
         self->held.scheduled = true;
@@ -242,13 +250,13 @@ static void on_switch(void *state, const sx_fact *fact)
     sx_thread *prev = leave(self, cpu, sx_value_int_or(arg[SX_SWITCH_PREV], SX_NO_ID),
                             arg[SX_SWITCH_PREV_STATE], time_ns);
     if (prev) {
-        sx_threads_describe(self, prev, arg[SX_SWITCH_PREV_NAME], arg[SX_SWITCH_PREV_PRIORITY],
+        sx_threads_describe(self, prev, &arg[SX_SWITCH_PREV_NAME], &arg[SX_SWITCH_PREV_PRIORITY],
                             time_ns);
     }
     int64_t tid = sx_value_int_or(arg[SX_SWITCH_NEXT], SX_NO_ID);
     sx_thread *next = sx_threads_living(self, tid, time_ns);
     if (next) {
-        sx_threads_describe(self, next, arg[SX_SWITCH_NEXT_NAME], arg[SX_SWITCH_NEXT_PRIORITY],
+        sx_threads_describe(self, next, &arg[SX_SWITCH_NEXT_NAME], &arg[SX_SWITCH_NEXT_PRIORITY],
                             time_ns);
         seat(self, cpu, next, time_ns);
     } else {

@@ -120,11 +120,34 @@ static inline bool sx_thread_is_dead(const sx_thread *thread)
     return thread->state == SX_STATE_EXIT || thread->state == SX_STATE_ZOMBIE;
 }
 
+/* The rare parts of the inline functions below. */
+sx_thread *sx_threads_renew(sx_threads *self, int64_t tid, int64_t time_ns);
+void sx_threads_redescribe(sx_threads *self, sx_thread *thread, sx_value name, sx_value priority,
+                           int64_t time_ns);
+sx_attr sx_threads_make_attr(sx_threads *self, const sx_thread *thread, const sx_family *family);
+/* False for a thread whose states are not written. */
+bool sx_threads_prepare_states(sx_threads *self, sx_thread *thread);
+
 /* The thread, made if it is new or its id's last owner is dead. NULL for no tid or the idle one. */
-sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_t time_ns);
+static inline sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_t time_ns)
+{
+    sx_thread *thread = sx_threads_find(self, tid);
+    return SX_LIKELY(thread && !sx_thread_is_dead(thread)) ? thread
+                                                           : sx_threads_renew(self, tid, time_ns);
+}
+
 /* Each value may be null. */
-void sx_threads_describe(sx_threads *self, sx_thread *thread, sx_value name, sx_value priority,
-                         int64_t time_ns);
+static inline void sx_threads_describe(sx_threads *self, sx_thread *thread, const sx_value *name,
+                                       const sx_value *priority, int64_t time_ns)
+{
+    bool known = (name->type == SX_NULL || sx_name_cache_holds(&thread->name, *name)) &&
+                 (priority->type == SX_NULL ||
+                  (sx_value_is_integer(*priority) && priority->i == thread->priority));
+    if (SX_UNLIKELY(!known)) {
+        sx_threads_redescribe(self, thread, *name, *priority, time_ns);
+    }
+}
+
 /* Moves a thread that is on no CPU to another such state. */
 void sx_threads_set_state(sx_threads *self, sx_thread *thread, sx_thread_state state,
                           int64_t time_ns);
@@ -132,8 +155,14 @@ void sx_threads_set_state(sx_threads *self, sx_thread *thread, sx_thread_state s
  * The thread's attribute in a family, made on first use and then kept in *cache, which is among the
  * thread's extras. A family's attributes must all be made in this way, through that one cache.
  */
-sx_attr sx_threads_attr(sx_threads *self, const sx_thread *thread, const sx_family *family,
-                        sx_attr *cache);
+static inline sx_attr sx_threads_attr(sx_threads *self, const sx_thread *thread,
+                                      const sx_family *family, sx_attr *cache)
+{
+    if (SX_UNLIKELY(*cache == SX_NO_ATTR)) {
+        *cache = sx_threads_make_attr(self, thread, family);
+    }
+    return *cache;
+}
 
 /* The fact's CPU. NULL if it has none, and there may be several. */
 sx_cpu *sx_threads_cpu(sx_threads *self, const sx_fact *fact);
@@ -148,6 +177,38 @@ static inline sx_thread *sx_threads_actor(sx_threads *self, const sx_fact *fact)
                                                          : sx_threads_find_actor(self, fact);
 }
 
-void sx_threads_set_syscall(sx_threads *self, sx_thread *thread, bool inside, int64_t time_ns);
+/* Records the state that a thread is in, up to that time. */
+__attribute__((always_inline)) static inline void
+sx_threads_write_state(sx_threads *self, sx_thread *thread, int64_t end_ns)
+{
+    if (SX_LIKELY(end_ns > thread->since_ns) &&
+        (SX_LIKELY(thread->states != SX_NO_ATTR) || sx_threads_prepare_states(self, thread))) {
+        sx_writer_append(self->run->writer, thread->states, thread->since_ns, end_ns,
+                         sx_datum_string(self->state_names[thread->state]), NULL);
+    }
+}
+
+/* Moves a thread that is on a CPU to another such state. */
+__attribute__((always_inline)) static inline void
+sx_threads_turn(sx_threads *self, sx_thread *thread, sx_thread_state state, int64_t time_ns)
+{
+    if (SX_LIKELY(state != thread->state)) {
+        sx_threads_write_state(self, thread, time_ns);
+        thread->state = state;
+        thread->since_ns = time_ns;
+    }
+}
+
+__attribute__((always_inline)) static inline void
+sx_threads_set_syscall(sx_threads *self, sx_thread *thread, bool inside, int64_t time_ns)
+{
+    thread->in_syscall = inside;
+    if (SX_UNLIKELY(thread->state == SX_STATE_INTERRUPTED)) {
+        sx_interrupts_cut(self->interrupts, thread->cpu, time_ns);
+    }
+    if (SX_LIKELY(sx_thread_on_cpu(thread))) {
+        sx_threads_turn(self, thread, inside ? SX_STATE_SYSCALL : SX_STATE_RUNNING, time_ns);
+    }
+}
 
 #endif
