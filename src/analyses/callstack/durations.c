@@ -8,16 +8,16 @@ enum {
     MOST_LISTED = 256,
 };
 
-static bool cover(sx_histogram *histogram, uint32_t bucket)
+/* Makes room for all their buckets, so that the histogram grows twice at most. */
+static bool cover(sx_histogram *histogram, const sx_durations *durations)
 {
-    return sx_histogram_add_bucket(histogram, bucket, 0);
+    return sx_histogram_add_bucket(histogram, sx_histogram_bucket((uint64_t)durations->min), 0) &&
+           sx_histogram_add_bucket(histogram, sx_histogram_bucket((uint64_t)durations->max), 0);
 }
 
 static bool spread_list(const sx_durations *durations, sx_histogram *into)
 {
-    /* The histogram then grows twice at most. */
-    if (durations->listed > 0 && !(cover(into, sx_histogram_bucket((uint64_t)durations->min)) &&
-                                   cover(into, sx_histogram_bucket((uint64_t)durations->max)))) {
+    if (durations->listed > 0 && !cover(into, durations)) {
         return false;
     }
     for (uint32_t i = 0, count = durations->listed; i < count; i++) {
@@ -125,10 +125,12 @@ static bool decode_many(sx_durations *durations, sx_durations *more, sx_cursor *
     more->max = decode_duration(in);
     more->sum = decode_duration(in);
     bool added = add_totals(durations, more);
-    if (durations->histogram.size > 0) {
+    if (durations->histogram.size > 0 || durations->count > MOST_LISTED) {
+        added = added && cover(&durations->histogram, durations);
         sx_histogram_decode(&durations->histogram, in);
         return added;
     }
+    added = added && cover(&more->histogram, more);
     sx_histogram_decode(&more->histogram, in);
     for (uint32_t i = 0; added && i < more->histogram.size; i++) {
         uint64_t count = more->histogram.counts[i];

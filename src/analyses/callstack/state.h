@@ -86,7 +86,7 @@ enum {
     SX_RECENT_STACKS = 256,
     SX_BACKLOG_STRANDS = 2048,
     SX_BACKLOG_EVENTS = 8192, /* At most, from each stream. */
-    SX_EDGE_BITS = 13,
+    SX_EDGE_BITS = 15,
 };
 
 typedef struct sx_backlog {
