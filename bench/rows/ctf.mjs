@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { generator, source, ust20m, ust2m } from '../inputs.mjs';
 import {
   atMost, countCalls, faster, measure, measureBare, measureBuild, measurePeer, peakMemory, run,
-  scratch, seconds, sextant,
+  scratch, seconds, sextant, tableRows,
 } from '../measure.mjs';
 
 const MEMORY_MB = 160;
@@ -22,10 +22,19 @@ async function build() {
   const ours = measureBuild([trace]);
   assert.ok(countCalls(ours.store) > 9.5e6);
   return [
-    faster("build against babeltrace2's decoding", ours, babeltrace(trace), 20),
+    faster("build against babeltrace2's decoding", ours, babeltrace(trace), 33),
     atMost('store for each event', ours.bytes / ours.info.events, 4, ' B'),
     peakMemory('20 million events', ours, MEMORY_MB),
   ];
+}
+
+async function smallMemory() {
+  const trace = await ust20m();
+  const functions = (built) => tableRows('functions', built.store, '--sort', 'function');
+  const wanted = functions(measureBuild([trace], { runs: 1 }));
+  const ours = measureBuild([trace, '--memory', '32M']);
+  assert.deepEqual(functions(ours), wanted);
+  return [peakMemory('with --memory 32M', ours, MEMORY_MB / 4)];
 }
 
 function buildSynthetic(what, events, paths) {
@@ -73,6 +82,7 @@ export const rows = {
   build,
   ranges,
   seek,
-  long: () => buildSynthetic('200 million events', 200e6, 1000),
+  'small-memory': smallMemory,
+  long: () => buildSynthetic('a billion events from a pipe', 1e9, 1000),
   paths: () => buildSynthetic('100,000 call paths', 20e6, 100000),
 };

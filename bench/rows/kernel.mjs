@@ -28,7 +28,7 @@ async function large() {
   assert.ok(countSyscalls(ours.store) > 1e6);
   const theirs = measurePeer(['babeltrace2', '-o', 'dummy', trace]);
   return [
-    faster("build against babeltrace2's decoding", ours, theirs, 8),
+    faster("build against babeltrace2's decoding", ours, theirs, 13),
     atMost('store for each event', ours.bytes / ours.info.events, 8, ' B'),
     peakMemory('8 million events', ours, MEMORY_MB),
   ];
