@@ -1,6 +1,6 @@
 /*
- * An append-only file of one trace's whole events, checksummed block by block. docs/formats.md has
- * its layout.
+ * An append-only file of one trace's whole events, checksummed block by block. docs/store-format.md
+ * has its layout.
  */
 #ifndef SX_TRACE_EVENT_LOG_H
 #define SX_TRACE_EVENT_LOG_H

@@ -61,6 +61,8 @@ export async function startLttng(t) {
   };
   return {
     folder,
+    user,
+    ports: { control, data, live },
     relay,
     start,
     run,

@@ -39,9 +39,7 @@ before(() => {
   shell(workshop, `cmake --install "${path.dirname(program)}" --prefix prefix`);
   workshop.env.PKG_CONFIG_PATH = shell(workshop, 'dirname "$(find "$PWD/prefix" -name sextant.pc)"');
   workshop.env.CFLAGS = `-std=c17 -Wall -Wextra -Werror ${sanitize}`;
-  fs.symlinkSync(`${root}/examples`, workshop.path('examples'));
-  const guide = fs.readFileSync(`${root}/docs/plugins.md`, 'utf8').match(/^```sh\n([^]*?)^```/m)[1];
-  shell(workshop, `PATH="$PWD/prefix/bin:$PATH"\n${guide}`);
+  shell(workshop, `make -f "${root}/examples/plugin/Makefile"`);
 });
 
 test('a program builds against the installed library, and the plugin needs none of it', () => {

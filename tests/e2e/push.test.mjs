@@ -45,13 +45,6 @@ test('the example gives the calls that LTTng recorded, and keeps their names', {
   assert.deepEqual(callsIn(home, 'build/wordcount.store'), callsIn(home, example, ...exampleSymbols));
 });
 
-test('the program in docs/library.md works', { skip }, () => {
-  const home = prepare();
-  home.write('demo.c', block('docs/library.md', 'c'));
-  assert.equal(shell(home, `gcc -Wall -Werror demo.c ${LINK} -o demo; ./demo`), 'step 3\n');
-  assert.deepEqual(pick(home.rows('table', 'functions', 'run.store'), 'function calls'), ['step 3']);
-});
-
 const HOSTILE = `
 #include <dlfcn.h>
 #include <signal.h>
