@@ -6,6 +6,9 @@
 
 enum {
     MOST_DOUBTED = 64,
+    /* Where exits are lost or misnamed, a stack grows, and each exit would search all of it. */
+    NEAR_CALLS = 1024,
+    MOST_DEEP_MISSES = 64,
 };
 
 static bool is_open(const sx_step *call)
@@ -34,13 +37,27 @@ static sx_step *last_answering(const sx_steps *calls, const sx_step *exit, bool 
     return NULL;
 }
 
-static sx_step *find_call(const sx_call_stack *stack, const sx_step *exit, bool by_name)
+static sx_step *find_nested(sx_call_stack *stack, const sx_step *exit, bool by_name)
+{
+    sx_steps calls = stack->list[SX_NESTED];
+    bool deep = by_name && calls.count > NEAR_CALLS;
+    if (deep && stack->deep_misses == MOST_DEEP_MISSES) {
+        calls.items += calls.count - NEAR_CALLS;
+        calls.count = NEAR_CALLS;
+        deep = false;
+    }
+    sx_step *found = last_answering(&calls, exit, by_name);
+    stack->deep_misses += deep && !found;
+    return found;
+}
+
+static sx_step *find_call(sx_call_stack *stack, const sx_step *exit, bool by_name)
 {
     sx_step *found = last_answering(&stack->list[SX_ENTERED], exit, by_name);
     if (found) {
         return found;
     }
-    found = last_answering(&stack->list[SX_NESTED], exit, by_name);
+    found = find_nested(stack, exit, by_name);
     SX_VEC_EACH(call, &stack->list[SX_LANES]) {
         if (answers(call, exit, by_name) && (!found || call->order > found->order)) {
             found = call;

@@ -35,6 +35,8 @@ export default {
   'Names in an expression': refuses(/limit of \d+ names/, (home, n) => checkTest(home, joined(n, (i) => `a${i}`, ' + '))),
   'Brackets in an expression': refuses(/nested deeper/, (home, n) => checkTest(home, nested(n - 1, '(', 'a', ')'))),
   'Operations in a row': refuses(/operations in a row/, (home, n) => checkTest(home, joined(n, () => 'a', ' + '))),
+  'Operations in an expression': slow(refuses(/operations in a row, or \d+ in all/, (home, n) =>
+    checkMap(home, rule(`with: { function: a, args: [${joined(n, () => 'a', ',')}] }`)), 0.001)),
   'Arguments of a function': refuses(/argument/, (home, n) => checkTest(home, `max(${joined(n, () => 'a', ', ')})`)),
   'Values that one evaluation builds': slow(holdsUpTo((home, n) => holds(home, { a: 'x'.repeat(n) }, 'present(upper(a))'), 0.01)),
   'Groups of a regular expression': refuses(/limit of \d+ groups/, (home, n) => checkTest(home, `a matches "${'(x)'.repeat(n)}"`)),

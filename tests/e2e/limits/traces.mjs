@@ -53,6 +53,12 @@ export default {
   }),
 
   'Kinds of event in a trace': slow(refuses(/kinds of event/, (home, n) => count(home, joined(n, (i) => event(i, `e${i}`))))),
+  'The names of those kinds, in a text format': slow(refuses(/kinds of event take more/, (home, n) =>
+    ['info', home.write('trace', joined(n >> 12, (i) => event(i, `${i}`.padEnd(1 << 12, 'x'))))], 0.1)),
+  'The start of a file, by which its format is found': holdsUpTo((home, n) =>
+    home.run(count(home, `${'x'.repeat(n)}\n[{"ph":"i","ts":1,"name":"e"}]`)).status === 0, 0.01),
+  'The window of zstd data': holdsUpTo((home, n) =>
+    home.shell(`zstd --long=${Math.ceil(Math.log2(n))} < ${oneEvent(home)} > packed && "$SEXTANT" events packed`).status === 0),
   'A record of a text format': slow(refuses(/a record is longer/, (home, n) => count(home, event(1, 'e') + event(2, 'e', { a: 'x'.repeat(n) })), 0.1)),
   'Nesting of JSON': warns(/bad_records[^]*nest deeper/, (home, n) => ['events', home.write('trace', `${event(1, 'e')}{"time":2,"name":"e","a":${nested(n, '[', '', ']')}}\n`)]),
   'Nesting of XML': testedIn('unit/xml_test.c', '128 levels', 'src/base', 'SX_MAX_XML_DEPTH'),
