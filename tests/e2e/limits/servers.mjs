@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import net from 'node:net';
 import { after } from 'node:test';
 import { until } from '../following.mjs';
@@ -90,6 +91,15 @@ export default {
 
   "A request's body": refuses(/body is larger/, ({ server, experiment }, n) =>
     server.ask('POST', `experiments/${experiment.UUID}/sql`, '{"parameters":{"query":"SELECT 1"}}'.padEnd(n), { headers: { 'transfer-encoding': 'chunked' } }), 413),
+  "A request's headers": async (limit) => {
+    const { server } = await shared();
+    const status = async (size) => {
+      const request = http.get({ host: '127.0.0.1', port: server.port, path: '/tsp/api/health', headers: { filler: 'x'.repeat(size) }, agent: false });
+      const [response] = await once(request.on('error', () => {}), 'response');
+      return response.resume().statusCode;
+    };
+    assert.deepEqual([await status(limit * 0.875), await status(limit)], [200, 431]);
+  },
   'A name, path, expression or query in a request': refuses(/'query' must be a text/, ({ post }, n) => post('sql', { query: 'SELECT 1'.padEnd(n) })),
   'A pattern of a search': refuses(/one pattern of up to/, (served, n) => lines(served, { table_search_expressions: { 0: 'a'.repeat(n) } })),
   "A time graph's filter": refuses(/filters of \d+ bytes/, (served, n) => filtered(served, { 1: ['a'.repeat(n)] })),
@@ -128,6 +138,7 @@ export default {
     assert.match(json.title, new RegExp(`limit of ${limit * 1000} ms`));
   }),
   'A value in an SQL query': refuses(/too big/, ({ post }, n) => post('sql', { query: `SELECT length(zeroblob(${n}))` })),
+  'A pattern of `LIKE` or `GLOB`': refuses(/pattern too complex/, ({ post }, n) => post('sql', { query: `SELECT 'a' LIKE '${'a'.repeat(n)}'` })),
   'Memory for all SQL queries': testedIn('e2e/sql.test.mjs', 'has limits on time and memory', 'src/sql', 'SX_SQL_MEMORY'),
   'Open experiments': slow(async (limit, t) => {
     const { home, server } = await serve(t);
