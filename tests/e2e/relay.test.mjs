@@ -4,6 +4,7 @@ import net from 'node:net';
 import { test } from 'node:test';
 import { until } from './following.mjs';
 import { freePorts, startLttng } from './lttng.mjs';
+import { replies, startMockRelay } from './relay-mock.mjs';
 import { Home } from './sextant.mjs';
 
 // For each byte of its input, it calls `work` a thousand times.
@@ -93,6 +94,61 @@ test('new processes join, and a lost relay costs nothing that was read', async (
   assert.equal(status, 1);
   assert.equal(callsOfWork(home), 3000);
   assert.equal(home.info('store').traces.length, 2);
+});
+
+const BYTE = { type: 'fixed-length-unsigned-integer', length: 8, 'byte-order': 'little-endian' };
+const CTF2 = [
+  { type: 'preamble', version: 2 },
+  { type: 'data-stream-class' },
+  {
+    type: 'event-record-class',
+    name: 'tick',
+    'payload-field-class': { type: 'structure', 'member-classes': [{ name: 'n', 'field-class': BYTE }] },
+  },
+].map((fragment) => `\x1e${JSON.stringify(fragment)}\n`);
+const { hungUp, metadataGone, noNewMetadata } = replies;
+
+test('a session in CTF 2 is followed, and a packet that is put off is asked for again', async (t) => {
+  const home = new Home();
+  const trace = { trace: 1, path: 'ust/uid/0/64-bit' };
+  const metadata = [CTF2.slice(0, 2).join(''), CTF2[2]].flatMap((text) => [
+    replies.metadata(text),
+    noNewMetadata,
+  ]);
+  const { url, log } = await startMockRelay(t, 15, [
+    { ...trace, name: 'metadata', metadata },
+    {
+      ...trace,
+      name: 'ch_0',
+      index: [replies.packetIndex(3), hungUp, replies.unknownStream],
+      packet: [replies.packetLater, replies.packetNeedsMetadata, replies.packet([1, 2, 3])],
+    },
+  ]);
+  const { status, stderr } = await home.start('live', url, '-o', 'store').ended;
+  assert.equal(status, 0, stderr);
+  assert.doesNotMatch(stderr, /warning/);
+  assert.equal(home.info('store').events, 3);
+  assert.match(log.join(), /packet 1,packet 1,metadata 0,metadata 0,packet 1/);
+});
+
+test("an old relay's packets of a process are fetched at once, and what it withholds is told", async (t) => {
+  const home = new Home();
+  const [first, second] = [1, 2].map((trace) => ({ trace, path: `ust/pid/app-${trace}` }));
+  const { url, log } = await startMockRelay(t, 13, [
+    {
+      ...first,
+      name: 'metadata',
+      metadata: [replies.metadata(CTF2.join('')), noNewMetadata, noNewMetadata, metadataGone],
+    },
+    { ...first, name: 'ch_0', index: [replies.packetIndex(2), hungUp], packet: [replies.packet([1, 2])] },
+    { ...second, name: 'metadata', metadata: [metadataGone] },
+  ]);
+  const { status, stderr } = await home.start('live', url, '-o', 'store').ended;
+  assert.equal(status, 0, stderr);
+  assert.deepEqual(log.slice(0, 2), ['index 1', 'packet 1']);
+  assert.equal(home.info('store').events, 2);
+  assert.match(stderr, /lost_packets \(1\): ust\/pid\/app-1\/ch_0: .* the end of the stream/);
+  assert.match(stderr, /missed_traces \(1\): ust\/pid\/app-2/);
 });
 
 test('a relay that is absent, foreign or silent gives a clear end', async (t) => {

@@ -27,13 +27,13 @@ static sx_status take_turn(sx_relay *relay, sx_buf *metadata)
 {
     sx_relay_index index;
     char bytes[64];
-    size_t got;
+    sx_relay_portion got;
     uint32_t count;
     bool ended;
-    SX_TRY(sx_relay_metadata(relay, 1, MOST_METADATA, metadata, NULL));
+    SX_TRY(sx_relay_metadata(relay, 1, MOST_METADATA, metadata, &ended, NULL));
     SX_TRY(sx_relay_next_index(relay, 2, &index, NULL));
     SX_TRY(sx_relay_read(relay, 2, index.offset, bytes, sizeof bytes, &got, NULL));
-    if (got > sizeof bytes || metadata->size > MOST_METADATA) {
+    if (got.size > sizeof bytes || metadata->size > MOST_METADATA) {
         abort();
     }
     SX_TRY(sx_relay_new_streams(relay, 1, &count, &ended, NULL));

@@ -20,7 +20,10 @@ typedef enum command {
 
 enum {
     MAJOR = 2,
-    MINOR = 4,
+    /* A relay shows sessions in CTF 2 only from this version, whose list of sessions differs. */
+    MINOR = 15,
+    FIRST_TO_BEAR_UNKNOWN = 7, /* An older one may disconnect when asked of an unknown stream. */
+    OLD_HOST_SIZE = 64,
     COMMAND_CONNECTION = 1,
     FROM_BEGINNING = 1,
     HEADER_SIZE = 16,
@@ -37,12 +40,15 @@ enum {
     INDEX_ERROR = 4,
     INDEX_INACTIVE = 5,
     INDEX_EOF = 6,
+    PACKET_RETRY = 2,
     PACKET_LAST_STATUS = 4,
+    METADATA_ERROR = 3,
     METADATA_LAST_STATUS = 4,
     STREAMS_NONE = 2,
     STREAMS_GONE = 3,
     STREAMS_HUP = 4,
     FLAG_NEW_METADATA = 1,
+    FLAG_NEW_STREAM = 2,
 };
 
 /* Sends or receives all of it. */
@@ -143,6 +149,7 @@ sx_status sx_relay_greet(sx_relay *relay, sx_error *err)
         return sx_fail(err, SX_EFORMAT, "%s: that is not the live port of an LTTng 2 relay daemon",
                        relay->name);
     }
+    relay->minor = (uint32_t)SX_MIN(reply[2], (uint64_t)MINOR);
     SX_TRY(ask(relay, CREATE_SESSION, "", NULL, err));
     SX_TRY(hear(relay, "4", reply, err));
     return reply[0] == STATUS_OK
@@ -164,8 +171,14 @@ sx_status sx_relay_next_session(sx_relay *relay, sx_relay_session *out, sx_error
     SX_TRY(hear(relay, "8444", reply, err));
     out->id = reply[0];
     out->timer_ns = (int64_t)reply[1] * 1000;
-    SX_TRY(hear_text(relay, out->host, SX_RELAY_HOST_SIZE, err));
-    return hear_text(relay, out->name, SX_RELAY_NAME_SIZE, err);
+    /* The third number is the trace's format, which its metadata tells as well. */
+    uint64_t sizes[MAX_FIELDS] = {OLD_HOST_SIZE, SX_RELAY_NAME_SIZE};
+    SX_TRY(relay->minor == MINOR ? hear(relay, "444", sizes, err) : SX_OK);
+    if (SX_MAX(sizes[0], sizes[1]) > SX_RELAY_NAME_SIZE) {
+        return refuse(relay, "a name's length", SX_MAX(sizes[0], sizes[1]), err);
+    }
+    SX_TRY(hear_text(relay, out->host, sizes[0], err));
+    return hear_text(relay, out->name, sizes[1], err);
 }
 
 sx_status sx_relay_attach(sx_relay *relay, uint64_t session, uint32_t *count, bool *ended,
@@ -215,11 +228,12 @@ sx_status sx_relay_next_stream(sx_relay *relay, sx_relay_stream *out, sx_error *
 
 /* An error here only says that the stream has closed, which it does after all was sent. */
 sx_status sx_relay_metadata(sx_relay *relay, uint64_t stream, size_t limit, sx_buf *text,
-                            sx_error *err)
+                            bool *gone, sx_error *err)
 {
     uint64_t reply[MAX_FIELDS] = {0};
     SX_TRY(ask(relay, GET_METADATA, "8", &stream, err));
     SX_TRY(hear(relay, "84", reply, err));
+    *gone = reply[1] == METADATA_ERROR;
     if (reply[1] != STATUS_OK) {
         bool known = reply[1] > STATUS_OK && reply[1] <= METADATA_LAST_STATUS;
         return known ? SX_OK : refuse(relay, "a status", reply[1], err);
@@ -235,6 +249,23 @@ sx_status sx_relay_metadata(sx_relay *relay, uint64_t stream, size_t limit, sx_b
     return SX_OK;
 }
 
+static sx_status ask_for_index(sx_relay *relay, uint64_t stream, uint64_t reply[MAX_FIELDS],
+                               sx_error *err)
+{
+    SX_TRY(ask(relay, GET_NEXT_INDEX, "8", &stream, err));
+    return hear(relay, "888888844", reply, err);
+}
+
+/* The relay forgets a stream when it has served all of it, and otherwise hangs up again. */
+sx_status sx_relay_withholds(sx_relay *relay, uint64_t stream, bool *out, sx_error *err)
+{
+    uint64_t reply[MAX_FIELDS] = {0};
+    SX_TRY(relay->minor >= FIRST_TO_BEAR_UNKNOWN ? ask_for_index(relay, stream, reply, err)
+                                                 : SX_OK);
+    *out = reply[7] == INDEX_HUP;
+    return SX_OK;
+}
+
 sx_status sx_relay_next_index(sx_relay *relay, uint64_t stream, sx_relay_index *out, sx_error *err)
 {
     static const sx_relay_state states[] = {
@@ -243,8 +274,7 @@ sx_status sx_relay_next_index(sx_relay *relay, uint64_t stream, sx_relay_index *
         [INDEX_EOF] = SX_RELAY_HUNG_UP,
     };
     uint64_t reply[MAX_FIELDS] = {0};
-    SX_TRY(ask(relay, GET_NEXT_INDEX, "8", &stream, err));
-    SX_TRY(hear(relay, "888888844", reply, err));
+    SX_TRY(ask_for_index(relay, stream, reply, err));
     uint64_t status = reply[7];
     if (status == INDEX_ERROR) {
         return sx_fail(err, SX_EIO, "%s: the relay daemon cannot read a stream's index",
@@ -268,18 +298,19 @@ sx_status sx_relay_next_index(sx_relay *relay, uint64_t stream, sx_relay_index *
 }
 
 sx_status sx_relay_read(sx_relay *relay, uint64_t stream, uint64_t offset, char *to, uint32_t size,
-                        size_t *got, sx_error *err)
+                        sx_relay_portion *out, sx_error *err)
 {
     uint64_t reply[MAX_FIELDS] = {0};
-    *got = 0;
     SX_TRY(ask(relay, GET_PACKET, "884", (uint64_t[]){stream, offset, size}, err));
     SX_TRY(hear(relay, "444", reply, err));
+    *out = (sx_relay_portion){.new_metadata = reply[2] & FLAG_NEW_METADATA};
     if (reply[0] != STATUS_OK) {
+        out->again = reply[0] == PACKET_RETRY || reply[2] & (FLAG_NEW_METADATA | FLAG_NEW_STREAM);
         bool known = reply[0] > STATUS_OK && reply[0] <= PACKET_LAST_STATUS;
         return known ? SX_OK : refuse(relay, "a status", reply[0], err);
     }
     SX_TRY(reply[1] > size ? refuse(relay, "a length", reply[1], err) : SX_OK);
     SX_TRY(transfer(relay, false, to, reply[1], err));
-    *got = reply[1];
+    out->size = reply[1];
     return SX_OK;
 }

@@ -11,7 +11,6 @@
 
 enum {
     SX_RELAY_MAX_LIST = 1 << 16, /* Sessions or streams in one reply. */
-    SX_RELAY_HOST_SIZE = 64,
     SX_RELAY_NAME_SIZE = 255,
     SX_RELAY_PATH_SIZE = 4096,
 };
@@ -22,12 +21,13 @@ typedef struct sx_relay {
     const char *name;
     const sx_resources *resources;
     int64_t deadline_ns;
+    uint32_t minor; /* Of the protocol that was agreed on, which is numbered as LTTng 2 is. */
 } sx_relay;
 
 typedef struct sx_relay_session {
     uint64_t id;
     int64_t timer_ns; /* How long its tracer may hold events back. 0 if it is not live. */
-    char host[SX_RELAY_HOST_SIZE + 1];
+    char host[SX_RELAY_NAME_SIZE + 1];
     char name[SX_RELAY_NAME_SIZE + 1];
 } sx_relay_session;
 
@@ -57,6 +57,13 @@ typedef struct sx_relay_index {
     uint64_t class_id;
 } sx_relay_index;
 
+/* What came of a request for bytes. */
+typedef struct sx_relay_portion {
+    size_t size; /* 0 without `again`: the relay no longer has them. */
+    bool again;
+    bool new_metadata;
+} sx_relay_portion;
+
 /* The first call. */
 sx_status sx_relay_greet(sx_relay *relay, sx_error *err);
 
@@ -70,13 +77,18 @@ sx_status sx_relay_new_streams(sx_relay *relay, uint64_t session, uint32_t *coun
 sx_status sx_relay_next_session(sx_relay *relay, sx_relay_session *out, sx_error *err);
 sx_status sx_relay_next_stream(sx_relay *relay, sx_relay_stream *out, sx_error *err);
 
-/* Appends what is new of a metadata stream. SX_ELIMIT if `text` would pass `limit` bytes. */
+/*
+ * Appends what is new of a metadata stream. SX_ELIMIT if `text` would pass `limit` bytes. Only by
+ * being asked until *gone is set does the relay let go of a stream that has closed.
+ */
 sx_status sx_relay_metadata(sx_relay *relay, uint64_t stream, size_t limit, sx_buf *text,
-                            sx_error *err);
+                            bool *gone, sx_error *err);
 /* Moves a stream on. Its earlier packets may then be gone. */
 sx_status sx_relay_next_index(sx_relay *relay, uint64_t stream, sx_relay_index *out, sx_error *err);
-/* Bytes of the stream's present packet. *got is 0 if the relay no longer has them. */
+/* Of a stream that has hung up: whether the relay received packets that it did not serve. */
+sx_status sx_relay_withholds(sx_relay *relay, uint64_t stream, bool *out, sx_error *err);
+/* Bytes of the stream's present packet. */
 sx_status sx_relay_read(sx_relay *relay, uint64_t stream, uint64_t offset, char *to, uint32_t size,
-                        size_t *got, sx_error *err);
+                        sx_relay_portion *out, sx_error *err);
 
 #endif

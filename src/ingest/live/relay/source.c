@@ -8,6 +8,7 @@ enum {
     MAX_SESSIONS = 16,
     MAX_STREAMS = 1 << 16,
     SESSIONS_SHOWN = 8,
+    HURRIED_PACING = 4, /* Searches in a hurry take at most this share of the time. */
 };
 
 static const int64_t search_ns = 50 * SX_MILLISECOND_NS;
@@ -24,6 +25,7 @@ typedef struct served_trace {
     sx_relay_trace *self; /* NULL once it has been read to its end. */
     int64_t found_ns;
     bool added;
+    bool lost; /* If it has no metadata by now, it never will. */
 } served_trace;
 
 typedef struct relay_source {
@@ -37,8 +39,9 @@ typedef struct relay_source {
     SX_VEC(served_trace) traces;
     size_t stream_count;
     int64_t lateness_ns;
-    int64_t searched_ns;
-    bool over; /* Every session has ended, or the link has failed. */
+    int64_t next_search_ns;
+    bool perishable; /* Some trace is, so that the next may be gone in a moment. */
+    bool over;       /* Every session has ended, or the link has failed. */
 } relay_source;
 
 static sx_status take_stream(relay_source *self, uint64_t session, sx_error *err)
@@ -59,6 +62,7 @@ static sx_status take_stream(relay_source *self, uint64_t session, sx_error *err
     SX_ALLOC(SX_VEC_RESERVE(&self->traces, self->traces.count + 1));
     SX_TRY(sx_relay_trace_open(&self->link, stream.path, &found.self, err));
     self->traces.items[self->traces.count++] = found;
+    self->perishable = self->perishable || found.self->perishable;
     return sx_relay_trace_add(found.self, &stream, err);
 }
 
@@ -127,13 +131,24 @@ static sx_status search(relay_source *self, sx_error *err)
     }
     self->link.holding = false;
     SX_VEC_EACH(served, &self->traces) {
+        SX_TRY(served->self ? sx_relay_trace_attend(served->self, err) : SX_OK);
         if (served->self && !served->added) {
-            SX_TRY(sx_relay_trace_fetch_metadata(served->self, err));
+            served->lost = self->over || served->self->metadata_gone;
             bool young = sx_now_ns() - served->found_ns < self->lateness_ns;
             self->link.holding = self->link.holding || (young && !self->over);
         }
     }
     return SX_OK;
+}
+
+static void drop_trace(served_trace *served, sx_notes *notes)
+{
+    if (notes) {
+        sx_notes_add(notes, "missed_traces", 1, "%s: the relay daemon did not serve its metadata",
+                     served->self->trace->name);
+    }
+    sx_trace_close(served->self->trace);
+    served->self = NULL;
 }
 
 static sx_status add_traces(relay_source *self, sx_live *live, sx_error *err)
@@ -149,6 +164,8 @@ static sx_status add_traces(relay_source *self, sx_live *live, sx_error *err)
             sx_ctf_catalogue_describe(&served->self->catalogue);
             trace->lateness_ns = self->lateness_ns;
             SX_TRY(sx_live_add_trace(live, &self->source, trace, self->link.relay.name, err));
+        } else if (!served->added && served->lost) {
+            drop_trace(served, sx_live_notes(live));
         }
     }
     return SX_OK;
@@ -159,16 +176,20 @@ static sx_status poll_relay(sx_live_source *source, sx_live *live, bool *ended, 
 {
     relay_source *self = (relay_source *)source;
     sx_relay_link *link = &self->link;
-    if (!sx_is_due(&self->searched_ns, search_ns, sx_now_ns())) {
+    if (sx_now_ns() < self->next_search_ns) {
         return SX_OK;
     }
     pthread_mutex_lock(&link->lock);
+    int64_t start_ns = sx_now_ns();
     link->relay.resources = &sx_live_request(live)->resources;
     if (!self->over && link->failure.status == SX_OK) {
         link->failure.status = search(self, &link->failure);
     }
     sx_error failure = link->failure;
     pthread_mutex_unlock(&link->lock);
+    bool hurried = self->perishable || self->traces.count == 0;
+    int64_t paced_ns = SX_MIN((sx_now_ns() - start_ns) * HURRIED_PACING, search_ns);
+    self->next_search_ns = start_ns + (hurried ? paced_ns : search_ns);
     self->over = self->over || failure.status != SX_OK;
     SX_TRY(add_traces(self, live, err));
     *ended = self->over;

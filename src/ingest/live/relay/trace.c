@@ -5,9 +5,10 @@
 #include "ingest/live/relay/trace.h"
 
 #include "formats/ctf/stream.h"
+#include "ingest/live/relay/channel.h"
 
 enum {
-    MOST_AT_ONCE = 1 << 20,
+    FIRST_TO_SERVE_EXITED = 14, /* The minor version of LTTng. */
     INDEXES_PER_TURN = 1024,
 };
 
@@ -17,18 +18,19 @@ typedef struct relay_stream {
     sx_stream stream;
     sx_stream *ctf;
     sx_relay_trace *trace;
-    uint64_t id;
+    sx_relay_channel *channel;
     uint64_t number; /* Of the latest packet. */
     uint64_t bytes;
     int64_t horizon_ns;
     int64_t next_ask_ns;
     bool hung_up;
+    bool withheld; /* And not yet reported. */
 } relay_stream;
 
 typedef struct packet_input {
     sx_input input;
-    const relay_stream *stream;
-    sx_relay_index index;
+    sx_relay_channel *channel;
+    sx_relay_packet *packet;
     uint64_t position;
 } packet_input;
 
@@ -54,12 +56,23 @@ sx_status sx_relay_trace_fetch_metadata(sx_relay_trace *trace, sx_error *err)
     for (size_t before = SIZE_MAX; trace->has_metadata && before != trace->metadata.size;) {
         before = trace->metadata.size;
         SX_TRY(sx_relay_metadata(&trace->link->relay, trace->metadata_id, SX_CTF_MAX_METADATA_SIZE,
-                                 &trace->metadata, err));
+                                 &trace->metadata, &trace->metadata_gone, err));
     }
     return trace->metadata.size == had
                ? SX_OK
                : sx_ctf_catalogue_offer(&trace->catalogue, sx_buf_text(&trace->metadata),
                                         trace->link->relay.name, err);
+}
+
+sx_status sx_relay_trace_attend(sx_relay_trace *trace, sx_error *err)
+{
+    bool over = true;
+    SX_VEC_EACH(channel, &trace->channels) {
+        SX_TRY(trace->perishable ? sx_relay_channel_fetch(*channel, err) : SX_OK);
+        over = over && sx_relay_channel_hung_up(*channel);
+    }
+    bool wanted = (over || !trace->catalogue.newest) && !trace->metadata_gone;
+    return wanted ? sx_relay_trace_fetch_metadata(trace, err) : SX_OK;
 }
 
 static sx_status refresh_metadata(sx_ctf_catalogue *catalogue, sx_error *err)
@@ -73,16 +86,19 @@ static sx_status refresh_metadata(sx_ctf_catalogue *catalogue, sx_error *err)
 static sx_status read_packet(sx_input *input, char *to, size_t size, size_t *got, sx_error *err)
 {
     packet_input *self = (packet_input *)input;
-    sx_relay_link *link = self->stream->trace->link;
-    uint64_t left = self->index.content_size - SX_MIN(self->position, self->index.content_size);
-    size = SX_MIN(SX_MIN(size, left), (size_t)MOST_AT_ONCE);
+    const sx_relay_packet *packet = self->packet;
+    sx_relay_link *link = self->channel->trace->link;
+    size = SX_MIN(size,
+                  packet->index.content_size - SX_MIN(self->position, packet->index.content_size));
     *got = 0;
-    if (size > 0) {
+    if (size > 0 && packet->fetched) {
+        memcpy(to, packet->bytes + self->position, size);
+        *got = size;
+    } else if (size > 0) {
         sx_status status = lock(link, err);
         if (status == SX_OK) {
-            status =
-                sx_relay_read(&link->relay, self->stream->id, self->index.offset + self->position,
-                              to, (uint32_t)size, got, err);
+            status = sx_relay_channel_read(self->channel, packet->index.offset + self->position, to,
+                                           size, got, err);
         }
         SX_TRY(unlock(link, status, err));
     }
@@ -99,7 +115,9 @@ static sx_status seek_packet(sx_input *input, uint64_t offset, SX_UNUSED sx_erro
 
 static void close_packet(sx_input *input)
 {
-    free(input);
+    packet_input *self = (packet_input *)input;
+    sx_relay_channel_release(self->channel, self->packet);
+    free(self);
 }
 
 static void learn_horizon(relay_stream *self, const sx_relay_index *index)
@@ -117,26 +135,29 @@ static sx_status find_packet(relay_stream *self, uint64_t least, sx_ctf_piece *o
     static const sx_input_ops ops = {read_packet, seek_packet, close_packet};
     sx_relay_link *link = self->trace->link;
     for (int turn = 0; turn < INDEXES_PER_TURN && !link->holding; turn++) {
-        sx_relay_index index;
-        SX_TRY(sx_relay_next_index(&link->relay, self->id, &index, err));
-        SX_TRY(index.new_metadata ? sx_relay_trace_fetch_metadata(self->trace, err) : SX_OK);
+        sx_relay_packet *packet;
+        SX_TRY(sx_relay_channel_take(self->channel, &packet, err));
+        sx_relay_index index = packet ? packet->index : self->channel->latest;
         if (index.state == SX_RELAY_PACKET || index.state == SX_RELAY_INACTIVE) {
             learn_horizon(self, &index);
         }
-        if (index.state != SX_RELAY_PACKET) {
+        if (!packet) {
             self->hung_up = index.state == SX_RELAY_HUNG_UP;
+            self->withheld = self->channel->withheld;
             self->next_ask_ns = sx_now_ns() + ask_again_ns;
             return SX_OK;
         }
         self->number = SX_MAX(self->number + 1, index.begin_cycles);
         self->bytes += index.size;
-        if (self->number >= least) {
-            packet_input *packet = malloc(sizeof *packet);
-            SX_ALLOC(packet);
-            *packet = (packet_input){{.ops = &ops, .name = self->stream.name}, self, index, 0};
-            *out = (sx_ctf_piece){&packet->input, self->number, self->bytes - index.size};
+        packet_input *input = self->number >= least ? malloc(sizeof *input) : NULL;
+        if (input) {
+            *input =
+                (packet_input){{.ops = &ops, .name = self->stream.name}, self->channel, packet, 0};
+            *out = (sx_ctf_piece){&input->input, self->number, self->bytes - index.size};
             return SX_OK;
         }
+        sx_relay_channel_release(self->channel, packet);
+        SX_ALLOC(self->number < least);
     }
     return SX_OK;
 }
@@ -168,6 +189,12 @@ static sx_status read_stream(sx_stream *stream, sx_batch *batch, sx_error *err)
         batch->flow = broken || self->hung_up ? SX_FLOW_END : SX_FLOW_IDLE;
         batch->horizon_ns = self->horizon_ns;
     }
+    if (batch->flow == SX_FLOW_END && self->withheld) {
+        self->withheld = false;
+        SX_ALLOC(sx_batch_report(batch, SX_LOST_PACKETS, 1,
+                                 "%s/%s: the relay daemon did not serve the end of the stream",
+                                 self->trace->trace->name, stream->name));
+    }
     return broken ? SX_OK : status;
 }
 
@@ -198,16 +225,16 @@ static sx_status add_stream(sx_relay_trace *trace, sx_ctf_reader *reader, sx_str
                             sx_error *err)
 {
     static const sx_stream_ops ops = {read_stream, tell_stream, seek_stream, close_stream, NULL};
-    sx_relay_channel channel = trace->channels.items[streams->count];
+    sx_relay_channel *channel = trace->channels.items[streams->count];
     SX_ALLOC(SX_VEC_RESERVE(streams, streams->count + 1));
     relay_stream *self = malloc(sizeof *self);
     SX_ALLOC(self);
-    *self = (relay_stream){{.ops = &ops, .name = channel.name},
+    *self = (relay_stream){{.ops = &ops, .name = channel->name},
                            .trace = trace,
-                           .id = channel.id,
+                           .channel = channel,
                            .horizon_ns = INT64_MIN};
     sx_ctf_feed feed = {.open = open_packet, .user = self};
-    sx_status status = sx_ctf_stream_create(reader, channel.name, feed, &self->ctf, err);
+    sx_status status = sx_ctf_stream_create(reader, channel->name, feed, &self->ctf, err);
     if (status != SX_OK) {
         close_stream(&self->stream);
         return status;
@@ -241,8 +268,11 @@ sx_status sx_relay_trace_add(sx_relay_trace *trace, const sx_relay_stream *strea
         trace->has_metadata = true;
         return SX_OK;
     }
-    sx_relay_channel channel = {stream->id, sx_arena_string(&trace->arena, stream->name)};
-    SX_ALLOC(channel.name && SX_VEC_PUSH(&trace->channels, channel));
+    sx_relay_channel *channel = SX_NEW(&trace->arena, sx_relay_channel, 1);
+    SX_ALLOC(channel);
+    *channel =
+        (sx_relay_channel){trace, stream->id, .name = sx_arena_string(&trace->arena, stream->name)};
+    SX_ALLOC(channel->name && SX_VEC_PUSH(&trace->channels, channel));
     return SX_OK;
 }
 
@@ -266,6 +296,9 @@ static void close_trace(sx_trace *trace)
     if (self) {
         sx_ctf_catalogue_free(&self->catalogue);
         sx_buf_free(&self->metadata);
+        SX_VEC_EACH(channel, &self->channels) {
+            sx_relay_channel_free(*channel);
+        }
         SX_VEC_FREE(&self->channels);
         sx_arena_free(&self->arena);
     }
@@ -280,5 +313,6 @@ sx_status sx_relay_trace_open(sx_relay_link *link, const char *path, sx_relay_tr
     SX_TRY(sx_trace_open(&format, &(sx_source){.path = path, .live = true}, &trace, err));
     *out = trace->self;
     (*out)->link = link;
+    (*out)->perishable = link->relay.minor < FIRST_TO_SERVE_EXITED && strstr(path, "ust/pid/");
     return SX_OK;
 }
