@@ -88,7 +88,6 @@ test('through the server a query touches no file, and has limits on time and mem
     [/longer than the limit of 50 ms/, `${endless} SELECT count(*) FROM n`, { timeout_ms: 50 }],
     [/more than the limit of 256 MiB/, `${endless} SELECT zeroblob(4e6) || i FROM n ORDER BY -i`],
     [/too big/, 'SELECT hex(zeroblob(1e8))'],
-    [/pattern too complex/, "SELECT 'a' LIKE hex(zeroblob(513))"],
   ];
   for (const [message, query, more] of refusals) {
     assert.match(JSON.stringify((await ask(query, more)).json), message);

@@ -62,6 +62,7 @@ export default {
   'A record of a text format': slow(refuses(/a record is longer/, (home, n) => count(home, event(1, 'e') + event(2, 'e', { a: 'x'.repeat(n) })), 0.1)),
   'Nesting of JSON': warns(/bad_records[^]*nest deeper/, (home, n) => ['events', home.write('trace', `${event(1, 'e')}{"time":2,"name":"e","a":${nested(n, '[', '', ']')}}\n`)]),
   'Nesting of XML': testedIn('unit/xml_test.c', '128 levels', 'src/base', 'SX_MAX_XML_DEPTH'),
+  'Attributes of an XML element': testedIn('unit/xml_test.c', 'too_many_attributes_are_refused', 'src/base', 'SX_MAX_XML_ATTRIBUTES'),
   'CTF metadata': slow(refuses(/larger than the limit/, (home, n) => {
     const args = ctf(home, 'u8 a;');
     home.write('trace/metadata', home.read('trace/metadata').padEnd(n));
