@@ -142,7 +142,7 @@ static void random_event(uint64_t *seed, sx_buf *out)
     }
 }
 
-/* With the least memory a chunk holds one event, so none is read by a layout. */
+/* With the least memory a chunk holds one event, and the memo no layout. */
 TEST(layouts_chunks_and_threads_change_nothing)
 {
     for (uint64_t round = 0, seed = 1; round < 10; round++) {
@@ -250,10 +250,12 @@ TEST(repeats_share_their_values)
 }
 
 #ifdef __x86_64__
-SX_TE_AVX2 static void assert_steps_agree(const char *at, const sx_json *json)
+/* True if a time was read there. */
+SX_TE_AVX2 static bool assert_steps_agree(const char *at, const sx_json *json)
 {
-    size_t size = sx_te_portable_cut(at);
-    assert_int_equal(sx_te_avx2_cut(at), size);
+    size_t size = sx_te_portable_cut(at, true);
+    assert_int_equal(sx_te_avx2_cut(at, true), size);
+    assert_int_equal(sx_te_avx2_cut(at, false), sx_te_portable_cut(at, false));
     sx_te_piece pieces[2];
     sx_te_load_piece(at, size, &pieces[0]);
     sx_te_load_piece(at + 1, size, &pieces[1]);
@@ -262,8 +264,11 @@ SX_TE_AVX2 static void assert_steps_agree(const char *at, const sx_json *json)
     int64_t times[3] = {0};
     const char *end = sx_te_read_any_microseconds(json, at, &times[0]);
     assert_ptr_equal(sx_te_read_usual_microseconds(json, at, &times[1]), end);
-    assert_ptr_equal(sx_te_avx2_microseconds(json, at, &times[2]), end);
-    assert_true(!end || (times[1] == times[0] && times[2] == times[0]));
+    assert_true(!end || times[1] == times[0]);
+    const char *vector_end = sx_te_avx2_microseconds(json, at, &times[2]);
+    bool accepted = vector_end && sx_te_ends_number(*vector_end);
+    assert_true(!accepted || (vector_end == end && times[2] == times[0]));
+    return accepted;
 }
 #endif
 
@@ -278,9 +283,11 @@ TEST(vector_steps_agree_with_the_portable_ones)
         sx_buf_puts(&text, parts[test_random(&seed, text.size % 999 < 200 ? 9 : SX_COUNT(parts))]);
     }
     sx_json json = sx_json_of(sx_buf_text(&text), &arena);
+    size_t times = 0;
     for (size_t at = 16; sx_te_has_avx2() && at + SX_TE_PIECE_SIZE < text.size; at++) {
-        assert_steps_agree(text.data + at, &json);
+        times += assert_steps_agree(text.data + at, &json);
     }
+    assert_true(times > 1000 || !sx_te_has_avx2());
 #endif
 }
 

@@ -35,7 +35,7 @@ typedef struct parser {
     sx_emitter *emitter;
     sx_json json;
     state *state;
-    sx_te_layouts layouts;
+    sx_te_layouts *layouts;
 } parser;
 
 /*
@@ -59,13 +59,13 @@ static void take_event(parser *work)
 {
     const char *start = work->json.at;
     sx_te_event event;
-    sx_te_emit_fitting(&work->layouts, work->emitter, &work->json);
+    sx_te_emit_fitting(work->layouts, work->emitter, &work->json);
     if (work->json.at != start) {
         return;
     }
     sx_te_read_event(&work->json, &event);
     if (!work->json.fault && sx_te_emit_event(work->emitter, &event)) {
-        sx_te_learn(&work->layouts, work->emitter, &event);
+        sx_te_learn(work->layouts, work->emitter, &event);
     }
 }
 
@@ -283,13 +283,10 @@ static const char *parse_units(parser *work)
 
 static size_t parse(sx_emitter *emitter, sx_text text, bool last, void *saved)
 {
-    parser work;
-    work.emitter = emitter;
-    work.json = sx_json_of(text, sx_emitter_arena(emitter));
+    parser work = {emitter, sx_json_of(text, sx_emitter_arena(emitter)), saved,
+                   sx_te_layouts_of(emitter)};
     work.json.partial = !last;
-    work.state = saved;
     work.state->place %= PLACE_COUNT;
-    sx_te_layouts_forget(&work.layouts);
     const char *stop = parse_units(&work);
     bool whole = stop == work.json.end;
     /* The format lets a bare array stay open. */

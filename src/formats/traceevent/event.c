@@ -333,10 +333,10 @@ static bool derive_for_phase(sx_emitter *emitter, sx_te_event *event)
     return true;
 }
 
-sx_text_event sx_te_describe(const sx_te_event *event, char phase, char name[SX_TE_NAME_SIZE])
+sx_text_event sx_te_describe(const sx_te_event *event, char name[SX_TE_NAME_SIZE])
 {
     char *end = stpcpy(name, "trace_event:");
-    *end++ = phase;
+    *end++ = event->phase;
     end = stpcpy(end, event->linked ? ":linked" : "");
     return (sx_text_event){
         .name = {name, (size_t)(end - name)},
@@ -378,7 +378,7 @@ bool sx_te_emit_event(sx_emitter *emitter, sx_te_event *event)
         return false;
     }
     char name[SX_TE_NAME_SIZE];
-    sx_text_event described = sx_te_describe(event, event->phase, name);
+    sx_text_event described = sx_te_describe(event, name);
     sx_emit(emitter, &described);
     return true;
 }

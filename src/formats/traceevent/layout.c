@@ -3,39 +3,102 @@
 #include "formats/traceevent/digits.h"
 #include "formats/traceevent/repeats.h"
 
+#include <stdalign.h>
+
+enum {
+    SMALLEST_MEMO = 4 << 10,
+};
+
+/* Fixed text, then a value or the event's end. Layouts that begin alike share their first steps. */
+typedef struct step {
+    uint64_t word; /* The text's first eight bytes, */
+    uint64_t mask; /* or fewer. */
+    struct step *followers;
+    struct step *rival; /* The next of the steps that may stand in this one's place. */
+    uint32_t size;
+    sx_te_role role;
+    bool last;
+    bool has_tid;                               /* These two are the last step's. */
+    uint32_t shapes[sizeof SX_TE_SLICE_PHASES]; /* By place among the phases, from 1; or 0. */
+    char text[];
+} step;
+
+struct sx_te_layouts {
+    step *first_steps;
+    sx_te_repeats *repeats;
+    size_t room; /* Of the bytes for steps. When they are used up, all layouts are forgotten. */
+    size_t used;
+    alignas(step) char bytes[];
+};
+
 static const uint8_t phase_places[256] = {
     ['B'] = 1, ['E'] = 2, ['X'] = 3, ['i'] = 4, ['I'] = 5, ['R'] = 6};
 
-static bool add_step(sx_te_layout *layout, const char **from, const char *to, sx_te_role role)
+sx_te_layouts *sx_te_layouts_of(sx_emitter *emitter)
 {
-    if (layout->count > SX_TE_STEPS) {
-        return false;
+    size_t size;
+    sx_te_layouts *layouts = sx_emitter_memo(emitter, &size);
+    if (!layouts || size < SMALLEST_MEMO) {
+        return NULL;
     }
-    sx_te_step *step = &layout->steps[layout->count++];
-    *step = (sx_te_step){.text = {*from, (size_t)(to - *from)}, .role = role};
-    for (size_t i = 0; i < SX_MIN(step->text.size, sizeof step->word); i++) {
-        step->word |= (uint64_t)(uint8_t)step->text.data[i] << 8 * i;
-        step->mask |= (uint64_t)0xff << 8 * i;
+    size_t share = size / SMALLEST_MEMO * (SMALLEST_MEMO / 4);
+    layouts->room = share - sizeof *layouts;
+    layouts->repeats = sx_te_repeats_in((char *)layouts + share, size - share);
+    return layouts;
+}
+
+/* A layout that is being learnt. */
+typedef struct lesson {
+    sx_te_layouts *layouts;
+    step **choices;   /* For its next step, */
+    const char *from; /* whose text starts here. */
+    size_t count;
+} lesson;
+
+/* Finds or adds the step whose text ends at `to`. NULL if there is no room. */
+static step *add_step(lesson *learning, const char *to, sx_te_role role)
+{
+    sx_te_layouts *layouts = learning->layouts;
+    sx_text text = {learning->from, (size_t)(to - learning->from)};
+    step *found = *learning->choices;
+    while (found && !sx_text_equal((sx_text){found->text, found->size}, text)) {
+        found = found->rival;
     }
-    return true;
+    if (!found) {
+        size_t size = sizeof(step) + (text.size / alignof(step) + 1) * alignof(step);
+        if (size > layouts->room - layouts->used) {
+            layouts->first_steps = NULL;
+            layouts->used = 0;
+            return NULL;
+        }
+        found = (void *)(layouts->bytes + layouts->used);
+        layouts->used += size;
+        *found = (step){.rival = *learning->choices, .size = (uint32_t)text.size, .role = role};
+        memcpy(found->text, text.data, text.size);
+        found->mask = UINT64_MAX >> 8 * (8 - SX_MIN(text.size, (size_t)8));
+        found->word = sx_load_word(found->text) & found->mask;
+        *learning->choices = found;
+    }
+    learning->choices = &found->followers;
+    return found;
 }
 
 /* Makes a step of each leaf of the object that comes next. A null is part of the fixed text. */
-static bool learn_object(sx_te_layout *layout, sx_json *json, const char **from, bool top)
+static bool learn_object(lesson *learning, sx_json *json, bool top)
 {
     sx_json_enter(json, '{');
     for (sx_text key; sx_json_member(json, &key);) {
         sx_te_role role = top ? sx_te_role_of(&key) : SX_TE_PLAIN;
         int first = sx_json_peek(json);
         if (first == '{') {
-            if (role != SX_TE_PLAIN || !learn_object(layout, json, from, false)) {
+            if (role != SX_TE_PLAIN || !learn_object(learning, json, false)) {
                 return false;
             }
         } else if (first == 'n') {
             sx_json_skip(json);
-        } else if (add_step(layout, from, json->at, role)) {
+        } else if (learning->count++ < SX_TE_STEPS && add_step(learning, json->at, role)) {
             sx_json_skip(json);
-            *from = json->at;
+            learning->from = json->at;
         } else {
             return false;
         }
@@ -46,28 +109,21 @@ static bool learn_object(sx_te_layout *layout, sx_json *json, const char **from,
 void sx_te_learn(sx_te_layouts *layouts, sx_emitter *emitter, const sx_te_event *event)
 {
     const sx_trace *trace = sx_emitter_user(emitter);
-    const char *phases = SX_TE_SLICE_PHASES;
-    if (!phase_places[(uint8_t)event->phase] || event->unreadable ||
-        (event->phase == 'X' && trace->live)) {
+    uint8_t place = phase_places[(uint8_t)event->phase];
+    if (!layouts || !place || event->unreadable || (event->phase == 'X' && trace->live)) {
         return;
     }
-    sx_te_layout layout = {.has_tid = event->has_tid};
     sx_json json = sx_json_of(event->text, sx_emitter_arena(emitter));
-    const char *from = json.at;
-    if (!learn_object(&layout, &json, &from, true) ||
-        !add_step(&layout, &from, json.at, SX_TE_PLAIN)) {
-        return;
-    }
-    layout.count--;
-    for (size_t i = 0; phases[i]; i++) {
+    lesson learning = {layouts, &layouts->first_steps, json.at, 0};
+    step *last =
+        learn_object(&learning, &json, true) ? add_step(&learning, json.at, SX_TE_PLAIN) : NULL;
+    if (last) {
         char name[SX_TE_NAME_SIZE];
-        sx_text_event example = sx_te_describe(event, phases[i], name);
-        bool moved = phases[i] == 'X' && trace->live;
-        layout.shapes[phase_places[(uint8_t)phases[i]]] =
-            moved ? 0 : sx_emit_shape(emitter, &example);
+        sx_text_event example = sx_te_describe(event, name);
+        last->last = true;
+        last->has_tid = event->has_tid;
+        last->shapes[place] = sx_emit_shape(emitter, &example);
     }
-    layouts->last = layout.follower = (uint32_t)(layouts->learnt++ % SX_TE_LAYOUTS);
-    layouts->items[layouts->last] = layout;
 }
 
 /* An event's leaves so far, and the same as a record's body unless one of them is `unusual`. */
@@ -141,16 +197,32 @@ SX_TE_INLINE const char *read_leaf(const sx_json *json, const char *at, sx_te_ro
     return at;
 }
 
-SX_TE_INLINE bool fits(const sx_te_step *step, const char *at, const char *end)
+/* One step's text may begin another's, which then goes on where a value should start. */
+SX_TE_INLINE bool fits(const step *choice, const char *at, const char *end)
 {
-    size_t size = step->text.size;
+    size_t size = choice->size;
     if (SX_UNLIKELY((size_t)(end - at) < size + SX_TE_MARGIN) ||
-        (sx_load_word(at) & step->mask) != step->word) {
+        (sx_load_word(at) & choice->mask) != choice->word ||
+        (size > 8 && sx_load_word(at + size - 8) != sx_load_word(choice->text + size - 8)) ||
+        (size > 16 && memcmp(at, choice->text, size) != 0)) {
         return false;
     }
-    return size <= 8 ||
-           (size <= 16 ? sx_load_word(at + size - 8) == sx_load_word(step->text.data + size - 8)
-                       : memcmp(at, step->text.data, size) == 0);
+    return (at[size] != '{' && at[size] != 'n' && (uint8_t)at[size] > ' ') || choice->last;
+}
+
+/* The choice that fits moves to the front. NULL if there is none. */
+SX_TE_INLINE step *choose(step **choices, const char *at, const char *end)
+{
+    step **link = choices;
+    for (; *link && !fits(*link, at, end); link = &(*link)->rival) {
+    }
+    step *found = *link;
+    if (found && link != choices) {
+        *link = found->rival;
+        found->rival = *choices;
+        *choices = found;
+    }
+    return found;
 }
 
 SX_TE_INLINE const char *read_hole(const sx_json *json, const char *at, sx_value *leaf,
@@ -161,48 +233,45 @@ SX_TE_INLINE const char *read_hole(const sx_json *json, const char *at, sx_value
     return end;
 }
 
-/* Emits the event at `at` and returns its end, or NULL if it does not fit. */
-SX_TE_INLINE const char *emit_one(const sx_te_layout *layout, sx_emitter *emitter,
-                                  const sx_json *json, const char *at, sx_te_sighting *seen)
+/* Emits the next event and returns its end, or NULL if it does not fit. */
+SX_TE_INLINE const char *emit_one(sx_te_layouts *layouts, sx_emitter *emitter, const sx_json *json,
+                                  sx_te_sighting *seen)
 {
     char body[(SX_COUNT(seen->leaves) + 1) * SX_LOG_LEAF_ROOM];
     gathered found = {seen->leaves, sx_log_put_cpu(body, SX_NO_CPU), false};
+    const char *at = json->at;
     const sx_value *pid = NULL;
     int64_t time_ns = 0;
-    uint32_t shape = 0;
-    const sx_te_step *step = layout->steps;
+    uint8_t place = 0;
+    step *next = choose(&layouts->first_steps, at, json->end);
     seen->hole_count = 0;
-    for (const sx_te_step *last = step + layout->count; step < last; step++) {
-        if (!fits(step, at, json->end)) {
-            return NULL;
-        }
-        at += step->text.size;
-        if (step->role == SX_TE_TIME) {
+    while (next && !next->last) {
+        at += next->size;
+        if (next->role == SX_TE_TIME) {
             at = read_hole(json, at, NULL, &time_ns, seen);
-        } else if (step->role == SX_TE_PHASE) {
-            shape = layout->shapes[phase_places[(uint8_t)at[1]]];
+        } else if (next->role == SX_TE_PHASE) {
+            place = phase_places[(uint8_t)at[1]];
             add_short_text(&found, (sx_text){at + 1, 1});
-            at = shape && at[0] == '"' && at[2] == '"' ? at + 3 : NULL;
-        } else if (step->role == SX_TE_MICROSECONDS) {
+            at = place && at[0] == '"' && at[2] == '"' ? at + 3 : NULL;
+        } else if (next->role == SX_TE_MICROSECONDS) {
             int64_t nanoseconds = 0;
             at = read_hole(json, at, found.leaf, &nanoseconds, seen);
             add_number(&found, nanoseconds);
         } else {
-            pid = step->role == SX_TE_PID ? found.leaf : pid;
-            at = read_leaf(json, at, step->role, &found);
+            pid = next->role == SX_TE_PID ? found.leaf : pid;
+            at = read_leaf(json, at, next->role, &found);
         }
-        if (!at) {
-            return NULL;
-        }
+        next = at ? choose(&next->followers, at, json->end) : NULL;
     }
-    if (!fits(step, at, json->end)) {
+    uint32_t shape = next ? next->shapes[place] : 0;
+    if (shape == 0) {
         return NULL;
     }
     if (!pid) {
         pid = found.leaf;
         add_number(&found, 0);
     }
-    if (!layout->has_tid) {
+    if (!next->has_tid) {
         add_any(&found, *pid);
     }
     seen->shape = shape;
@@ -212,39 +281,20 @@ SX_TE_INLINE const char *emit_one(const sx_te_layout *layout, sx_emitter *emitte
     } else {
         sx_emit_leaves(emitter, shape, time_ns, SX_NO_CPU, seen->leaves, seen->leaf_count);
     }
-    return at + step->text.size;
-}
-
-/* Tries the layouts, first the one that followed the last one before. */
-SX_TE_INLINE const char *emit_by_any(sx_te_layouts *layouts, sx_emitter *emitter,
-                                     const sx_json *json, sx_te_sighting *seen)
-{
-    uint32_t known = (uint32_t)SX_MIN(layouts->learnt, (size_t)SX_TE_LAYOUTS);
-    for (uint32_t tried = 0; tried < known; tried++) {
-        sx_te_layout *previous = &layouts->items[layouts->last];
-        uint32_t index = previous->follower + tried;
-        index -= index >= known ? known : 0;
-        const char *end = emit_one(&layouts->items[index], emitter, json, json->at, seen);
-        if (end) {
-            layouts->last = previous->follower = index;
-            return end;
-        }
-    }
-    return NULL;
+    return at + next->size;
 }
 
 void sx_te_emit_fitting(sx_te_layouts *layouts, sx_emitter *emitter, sx_json *json)
 {
-    sx_te_repeats *repeats = sx_te_repeats_of(emitter);
     sx_te_sighting seen;
     const char *from = NULL;
-    for (const char *end; (end = emit_by_any(layouts, emitter, json, &seen));) {
+    for (const char *end; layouts && (end = emit_one(layouts, emitter, json, &seen));) {
         json->at = end;
-        if (repeats && sx_te_repeats_pay(repeats)) {
+        if (sx_te_repeats_pay(layouts->repeats)) {
             if (from) {
-                sx_te_remember(repeats, emitter, json, from, &seen);
+                sx_te_remember(layouts->repeats, emitter, json, from, &seen);
             }
-            sx_te_emit_repeats(repeats, emitter, json);
+            sx_te_emit_repeats(layouts->repeats, emitter, json);
             from = json->at;
         } else {
             from = NULL;

@@ -48,8 +48,8 @@ enum {
     SX_TE_NAME_SIZE = 24,
 };
 
-/* The event as it would be with that phase. Its class's name is kept in `name`. */
-sx_text_event sx_te_describe(const sx_te_event *event, char phase, char name[SX_TE_NAME_SIZE]);
+/* The name of the event's class is kept in `name`. */
+sx_text_event sx_te_describe(const sx_te_event *event, char name[SX_TE_NAME_SIZE]);
 /* The class of all events, but for its name. */
 extern const sx_event_class sx_te_class;
 

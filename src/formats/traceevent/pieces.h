@@ -19,28 +19,28 @@ typedef struct sx_te_piece {
 } sx_te_piece;
 
 typedef struct sx_te_piece_steps {
-    /* Its size: it ends after a closing brace, or after the colon of a key like "ts" or "dur". */
-    size_t (*cut)(const char *at);
+    /* Its size: it ends after a closing brace or, if `colons`, after a key like "ts" or "dur". */
+    size_t (*cut)(const char *at, bool colons);
     bool (*equal)(const sx_te_piece *a, const sx_te_piece *b);
+    /* Returns the number's end, which the caller must prove to be one. It may refuse any. */
     const char *(*read_microseconds)(const sx_json *json, const char *at, int64_t *nanoseconds);
 } sx_te_piece_steps;
 
-/* A mask whose first `size` bytes are ones, for a size from -32 to 64. */
-SX_TE_INLINE void sx_te_load_mask(ptrdiff_t size, sx_te_half *out)
+/* The same at any address. With memcpy, GCC goes through the stack in halves, and stalls. */
+typedef sx_te_half sx_te_loose_half __attribute__((aligned(1), may_alias));
+
+/* A mask whose first `size` bytes are ones, for a size from 0 to 64. */
+SX_TE_INLINE const sx_te_loose_half *sx_te_mask(size_t size)
 {
     static const int64_t ones_then_zeros[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    memcpy(out, (const char *)ones_then_zeros + SX_TE_PIECE_SIZE - size, sizeof *out);
+    return (const void *)((const char *)ones_then_zeros + SX_TE_PIECE_SIZE - size);
 }
 
 SX_TE_INLINE void sx_te_load_piece(const char *at, size_t size, sx_te_piece *out)
 {
-    sx_te_half mask;
-    memcpy(&out->front, at, sizeof mask);
-    sx_te_load_mask((ptrdiff_t)size, &mask);
-    out->front &= mask;
-    memcpy(&out->back, at + sizeof mask, sizeof mask);
-    sx_te_load_mask((ptrdiff_t)size - (ptrdiff_t)sizeof mask, &mask);
-    out->back &= mask;
+    const sx_te_loose_half *text = (const void *)at;
+    const sx_te_loose_half *mask = sx_te_mask(size);
+    *out = (sx_te_piece){text[0] & mask[0], text[1] & mask[1]};
 }
 
 /* Its high bits are the good ones. */
@@ -59,14 +59,15 @@ SX_TE_INLINE uint64_t sx_te_hash_piece(const sx_te_piece *piece, uint64_t seed)
     return (sum[0] + sum[1] + seed) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-SX_TE_INLINE size_t sx_te_portable_cut(const char *at)
+SX_TE_INLINE size_t sx_te_portable_cut(const char *at, bool colons)
 {
     for (size_t done = 0; done < SX_TE_PIECE_SIZE; done += sizeof(sx_bytes16)) {
         sx_bytes16 here = sx_load_bytes16(at + done);
         sx_bytes16 last = sx_load_bytes16(at + done - 2);
         sx_bytes16 before = sx_load_bytes16(at + done - 3);
         sx_bytes16 timing = ((before == 't') & (last == 's')) | ((before == 'u') & (last == 'r'));
-        size_t size = sx_first_of_16((here == '}') | ((here == ':') & timing));
+        size_t size =
+            sx_first_of_16((here == '}') | ((here == ':') & timing & (signed char)-colons));
         if (size < sizeof(sx_bytes16)) {
             return done + size + 1;
         }
@@ -100,17 +101,22 @@ SX_TE_AVX2 SX_TE_INLINE __m256i sx_te_avx2_find(const char *at, char byte)
     return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)at), _mm256_set1_epi8(byte));
 }
 
-SX_TE_AVX2 SX_TE_INLINE uint64_t sx_te_avx2_ends(const char *at)
+SX_TE_AVX2 SX_TE_INLINE uint64_t sx_te_avx2_ends(const char *at, bool colons)
 {
+    if (!colons) {
+        return (uint32_t)_mm256_movemask_epi8(sx_te_avx2_find(at, '}'));
+    }
     __m256i timing = (sx_te_avx2_find(at - 3, 't') & sx_te_avx2_find(at - 2, 's')) |
                      (sx_te_avx2_find(at - 3, 'u') & sx_te_avx2_find(at - 2, 'r'));
     return (uint32_t)_mm256_movemask_epi8(sx_te_avx2_find(at, '}') |
                                           (sx_te_avx2_find(at, ':') & timing));
 }
 
-SX_TE_AVX2 SX_TE_INLINE size_t sx_te_avx2_cut(const char *at)
+SX_TE_AVX2 SX_TE_INLINE size_t sx_te_avx2_cut(const char *at, bool colons)
 {
-    return _tzcnt_u64(sx_te_avx2_ends(at) | sx_te_avx2_ends(at + 32) << 32 | UINT64_C(1) << 63) + 1;
+    return _tzcnt_u64(sx_te_avx2_ends(at, colons) | sx_te_avx2_ends(at + 32, colons) << 32 |
+                      UINT64_C(1) << 63) +
+           1;
 }
 
 SX_TE_AVX2 SX_TE_INLINE bool sx_te_avx2_equal(const sx_te_piece *a, const sx_te_piece *b)
@@ -128,26 +134,28 @@ SX_TE_AVX2 SX_TE_INLINE __m256i sx_te_avx2_digits(const char *at)
  * Loads the number so that its point is byte 16, clears what is around it, and adds neighbours in
  * three rounds. That leaves two groups of eight digits in the low half, and the decimals above.
  */
-SX_TE_AVX2 SX_TE_INLINE const char *sx_te_avx2_microseconds(const sx_json *json, const char *at,
-                                                            int64_t *nanoseconds)
+SX_TE_AVX2 SX_TE_INLINE const char *sx_te_avx2_microseconds(SX_UNUSED const sx_json *json,
+                                                            const char *at, int64_t *nanoseconds)
 {
     __m256i excess = _mm256_adds_epu8(sx_te_avx2_digits(at), _mm256_set1_epi8(0x80 - 10));
-    uint32_t others = (uint32_t)_mm256_movemask_epi8(excess);
-    ptrdiff_t point = _tzcnt_u32(others);
-    ptrdiff_t size = point;
-    bool usual = point >= 1 && point <= 16;
+    uint64_t others = (uint32_t)_mm256_movemask_epi8(excess) | UINT64_C(1) << 32;
+    size_t point = _tzcnt_u64(others);
+    size_t size = point;
+    bool round_up = false;
+    if (SX_UNLIKELY(point < 1 || point > 16)) {
+        return NULL;
+    }
     if (at[point] == '.') {
-        size = _tzcnt_u32(others & (others - 1));
-        usual = usual && size - point >= 2 && size - point <= 4;
+        size = _tzcnt_u64(others & (others - 1));
+        if (SX_UNLIKELY(size - point < 2 || size - point > 4)) {
+            if (size - point < 2) {
+                return NULL;
+            }
+            round_up = at[point + 4] >= '5';
+        }
     }
-    if (SX_UNLIKELY(!usual || !sx_te_ends_number(at[size]))) {
-        return sx_te_read_any_microseconds(json, at, nanoseconds);
-    }
-    sx_te_half before;
-    sx_te_half within;
-    sx_te_load_mask(16 - point, &before);
-    sx_te_load_mask(16 - point + size, &within);
-    __m256i sums = sx_te_avx2_digits(at + point - 16) & (__m256i)(before ^ within);
+    __m256i mask = (__m256i)(*sx_te_mask(16 - point) ^ *sx_te_mask(16 - point + size));
+    __m256i sums = sx_te_avx2_digits(at + point - 16) & mask;
     sums = _mm256_maddubs_epi16(
         sums, _mm256_setr_epi64x(0x010a010a010a010a, 0x010a010a010a010a, 0x010a0100, 0));
     sums = _mm256_madd_epi16(sums, _mm256_set1_epi32(1 << 16 | 100));
@@ -155,7 +163,8 @@ SX_TE_AVX2 SX_TE_INLINE const char *sx_te_avx2_microseconds(const sx_json *json,
     __m128i fours = _mm256_castsi256_si128(sums);
     uint64_t eights = (uint64_t)_mm_cvtsi128_si64(
         _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000)));
-    uint64_t total = (uint32_t)eights * UINT64_C(100000000000) + (eights >> 32) * 1000 + decimals;
+    uint64_t total =
+        (uint32_t)eights * UINT64_C(100000000000) + (eights >> 32) * 1000 + decimals + round_up;
     if (SX_UNLIKELY(total > INT64_MAX)) {
         return NULL;
     }

@@ -10,7 +10,6 @@
 
 enum {
     LONGEST_EVENT = 8 * SX_TE_PIECE_SIZE,
-    FEWEST_SLOTS = 16,
     MOST_PROBES = 16,
     SIGHTINGS = 2,  /* An event becomes a preset when it has been seen so often. */
     TRIAL = 4096,   /* After so many events were parsed, as many must have been recognised, */
@@ -31,7 +30,8 @@ typedef struct node {
     uint32_t size;
     uint32_t preset; /* At the END, */
     uint32_t seen;   /* where this counts the events that led here; elsewhere the children. */
-    sequel sequel;
+    uint8_t sequel;
+    bool timed; /* Some child ends in a colon. */
 } node;
 
 struct sx_te_repeats {
@@ -60,13 +60,9 @@ SX_TE_INLINE node *find(sx_te_repeats *repeats, const node *parent, const sx_te_
     return NULL;
 }
 
-sx_te_repeats *sx_te_repeats_of(sx_emitter *emitter)
+sx_te_repeats *sx_te_repeats_in(void *memo, size_t size)
 {
-    size_t size;
-    sx_te_repeats *repeats = sx_emitter_memo(emitter, &size);
-    if (!repeats || size < sizeof *repeats + FEWEST_SLOTS * sizeof(node)) {
-        return NULL;
-    }
+    sx_te_repeats *repeats = memo;
     repeats->slots = (uint32_t)((size - sizeof *repeats) / sizeof(node));
     return repeats;
 }
@@ -93,8 +89,10 @@ static node *add_child(sx_te_repeats *repeats, node *parent, const char *at, siz
     sx_te_load_piece(at, size, &text);
     node *found = find(repeats, parent, &text, size, SX_TE_PORTABLE_STEPS);
     if (found && !found->parent) {
-        *found = (node){.text = text, .parent = parent, .size = (uint32_t)size, .sequel = then};
+        *found =
+            (node){.text = text, .parent = parent, .size = (uint32_t)size, .sequel = (uint8_t)then};
         parent->only = parent->seen++ == 0 ? found : NULL;
+        parent->timed |= at[size - 1] == ':';
         repeats->used++;
     }
     return found && found->sequel == then ? found : NULL;
@@ -108,7 +106,7 @@ static node *add_path(sx_te_repeats *repeats, const char *at, const char *end,
     for (node *reached = &repeats->root;;) {
         bool hole_ahead = hole < seen->holes + seen->hole_count;
         const char *start = at;
-        size_t size = sx_te_portable_cut(at);
+        size_t size = sx_te_portable_cut(at, true);
         at += size;
         sequel then = at == end ? END : MORE;
         if (at > (hole_ahead ? hole->start : end)) {
@@ -162,7 +160,7 @@ SX_TE_INLINE const node *descend(sx_te_repeats *repeats, const node *parent, con
         *at += child->size;
         return steps.equal(&child->text, &text) ? child : NULL;
     }
-    size_t size = steps.cut(*at);
+    size_t size = parent->timed ? steps.cut(*at, true) : steps.cut(*at, false);
     sx_te_load_piece(*at, size, &text);
     *at += size;
     child = find(repeats, parent, &text, size, steps);
@@ -197,20 +195,19 @@ SX_TE_INLINE void emit_all(sx_te_repeats *repeats, sx_emitter *emitter, sx_json 
                            sx_te_piece_steps steps)
 {
     sx_log_repeat found[SX_LOG_MOST_REPEATS];
-    const char *at = json->at;
-    for (sx_log_repeat *next = found;;) {
-        const char *end = recognise(repeats, json, at, steps, next);
-        if (!end || ++next == found + SX_COUNT(found)) {
-            sx_emit_repeats(emitter, found, (size_t)(next - found));
-            repeats->recognised += (size_t)(next - found);
-            next = found;
+    sx_log_repeat *next;
+    do {
+        const char *at = json->at;
+        next = found;
+        for (const char *end;
+             next < found + SX_COUNT(found) && (end = recognise(repeats, json, at, steps, next));
+             next++) {
+            at = end;
         }
-        if (!end) {
-            json->at = at;
-            return;
-        }
-        at = end;
-    }
+        json->at = at;
+        sx_emit_repeats(emitter, found, (size_t)(next - found));
+        repeats->recognised += (size_t)(next - found);
+    } while (next == found + SX_COUNT(found));
 }
 
 #ifdef __x86_64__

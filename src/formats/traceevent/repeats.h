@@ -4,7 +4,11 @@
  */
 #ifndef SX_FORMATS_TRACEEVENT_REPEATS_H
 #define SX_FORMATS_TRACEEVENT_REPEATS_H
-#include "formats/traceevent/layout.h"
+#include "formats/traceevent/parser.h"
+
+enum {
+    SX_TE_STEPS = 32, /* The most values that an event with a layout has. */
+};
 
 /* A time or a duration in an event's text. */
 typedef struct sx_te_hole {
@@ -24,8 +28,8 @@ typedef struct sx_te_sighting {
 
 typedef struct sx_te_repeats sx_te_repeats;
 
-/* They live in the emitter's memo. NULL if that is too small. */
-sx_te_repeats *sx_te_repeats_of(sx_emitter *emitter);
+/* In a part of the emitter's memo, of at least 1 KiB and aligned as that is. */
+sx_te_repeats *sx_te_repeats_in(void *memo, size_t size);
 /* To be asked after each event that was parsed. False while too few repeat to look for them. */
 bool sx_te_repeats_pay(sx_te_repeats *repeats);
 /* Learns the text from the end of the event before to json->at. It changes the leaves. */

@@ -163,8 +163,8 @@ static inline sx_status decode_preset(sx_log_plan *how, const sx_log_record *rec
     memcpy(values, how->given, how->width * sizeof *values);
     SX_TRY(take_leaves(how, at, at + record->body.size, values, &batch->arena, err));
     SX_TRY(fill(how->shape, values, &batch->arena, err));
-    sx_event event = {record->time_ns, how->projection, values, how->cpu};
-    how->last = batch->events[batch->count++] = event;
+    batch->events[batch->count++] = (sx_event){record->time_ns, how->projection, values, how->cpu};
+    how->last_values = values;
     how->last_turn = turn;
     return SX_OK;
 }
@@ -191,8 +191,7 @@ static void take_twins(const sx_log_decoder *decoder, sx_log_reader *reader, sx_
         }
         at = shape_at + sizeof shape;
         time += (uint64_t)step;
-        *event = how->last;
-        event->time_ns = (int64_t)time;
+        *event = (sx_event){(int64_t)time, how->projection, how->last_values, how->cpu};
     }
     reader->at = at;
     reader->time_ns = (int64_t)time;

@@ -109,13 +109,14 @@ static sx_status place_leaves(sx_log_plan *made, const sx_value records[2], sx_a
     return SX_OK;
 }
 
-/* Events outlive the stream, so the names in their records must live as long as the trace. */
-static sx_status keep_definition(sx_trace *trace, sx_text *definition, sx_error *err)
+/* Events outlive the stream, so the names and texts that they share must live as long as the trace.
+ */
+static sx_status keep_text(sx_trace *trace, sx_text *text, sx_error *err)
 {
     pthread_mutex_lock(&trace->lock);
-    uint32_t number = sx_intern(&trace->class_names, *definition);
+    uint32_t number = sx_intern(&trace->class_names, *text);
     if (number != SX_NOT_INTERNED) {
-        *definition = trace->class_names.texts.items[number];
+        *text = trace->class_names.texts.items[number];
     }
     pthread_mutex_unlock(&trace->lock);
     SX_ALLOC(number != SX_NOT_INTERNED);
@@ -126,7 +127,7 @@ static sx_status read_shape(sx_log_decoder *decoder, uint32_t shape, sx_log_plan
                             sx_value records[2], const sx_event_class **event_class, sx_error *err)
 {
     sx_text definition = sx_log_table_get(decoder->table, shape);
-    SX_TRY(keep_definition(decoder->trace, &definition, err));
+    SX_TRY(keep_text(decoder->trace, &definition, err));
     sx_cursor in = sx_cursor_of(definition);
     uint8_t kind = sx_cursor_byte(&in);
     sx_text class_definition = sx_log_table_get(decoder->table, sx_cursor_uint(&in));
@@ -173,7 +174,6 @@ static sx_status plan_shape(sx_log_decoder *decoder, uint32_t shape, sx_log_plan
 static sx_status plan_preset(sx_log_decoder *decoder, sx_text definition, sx_log_plan *made,
                              sx_error *err)
 {
-    SX_TRY(keep_definition(decoder->trace, &definition, err));
     sx_cursor in = sx_cursor_of((sx_text){definition.data + 1, definition.size - 1});
     uint64_t number = sx_cursor_uint(&in);
     if (!is_kind(sx_log_table_get(decoder->table, number), SX_LOG_SHAPE)) {
@@ -196,7 +196,9 @@ static sx_status plan_preset(sx_log_decoder *decoder, sx_text definition, sx_log
         if (leaf.type == SX_NULL) {
             open[made->leaf_count++] = shape->slots[i];
         } else if (shape->slots[i] != SX_LOG_UNWANTED) {
-            made->given[shape->slots[i]] = leaf;
+            sx_text text = sx_value_text(leaf);
+            SX_TRY(keep_text(decoder->trace, &text, err));
+            made->given[shape->slots[i]] = leaf.type == SX_TEXT ? sx_textual(text) : leaf;
         }
     }
     SX_ALLOC(made->slots = sx_arena_copy(&decoder->arena, open, made->leaf_count * sizeof *open));

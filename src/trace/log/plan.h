@@ -12,22 +12,21 @@ typedef struct sx_log_filling {
 } sx_log_filling;
 
 typedef struct sx_log_plan {
-    /* A preset's last event. Within that turn of the decoder, its values serve bare records. */
-    sx_event last;
-    uint64_t last_turn;
-
     const sx_projection *projection;
+
+    /* These are only for a preset. Within a turn of the decoder, its bare records share values. */
+    uint64_t last_turn;
+    const sx_value *last_values;
+    int32_t cpu;
+    const struct sx_log_plan *shape; /* The fillings' templates number the leaves as that does. */
+    sx_value *given;                 /* By slot. */
+
     bool loose;
     uint32_t width;      /* The projection's, and then the leaves that only fillings use. */
     uint32_t leaf_count; /* Of those in a record, up to the last that is wanted. */
     uint32_t *slots;     /* By leaf. */
     sx_log_filling *fillings;
     uint32_t filling_count;
-
-    /* Only for a preset. */
-    const struct sx_log_plan *shape; /* Its templates number the leaves as this one does. */
-    sx_value *given;                 /* By slot. */
-    int32_t cpu;
 } sx_log_plan;
 
 /* Adds it to decoder->plans. SX_ECORRUPT comes without a message: the caller knows the place. */
