@@ -9,7 +9,8 @@
 
 enum {
     WINDOW = 1 << 17,
-    GZIP_ONLY = 16, /* Added to zlib's window bits. */
+    FIRST_LINES = 1 << 16, /* The bytes by which a text's line ends are judged. */
+    GZIP_ONLY = 16,        /* Added to zlib's window bits. */
 };
 
 typedef struct decoder decoder;
@@ -17,7 +18,7 @@ typedef struct decoder decoder;
 typedef struct codec {
     /* Moves bytes from `pending` to `to`, and sets `whole`. False if they are damaged. */
     bool (*step)(decoder *self, char *to, size_t size, size_t *got);
-    void (*end)(decoder *self);
+    void (*end)(decoder *self); /* Optional. */
     const char *cut;
     const char *damaged;
 } codec;
@@ -34,6 +35,7 @@ struct decoder {
     iconv_t text;
     char spare[8]; /* Decoded for a reader that had no room for a whole character. */
     size_t spare_size;
+    bool after_return;
     char window[WINDOW];
 };
 
@@ -117,6 +119,21 @@ static void end_text(decoder *self)
     iconv_close(self->text);
 }
 
+static bool step_lines(decoder *self, char *to, size_t size, size_t *got)
+{
+    size_t taken = SX_MIN(size, self->pending.size);
+    *got = 0;
+    for (size_t i = 0; i < taken; i++) {
+        char byte = self->pending.data[i];
+        to[*got] = (char)(byte == '\r' ? '\n' : byte);
+        *got += byte != '\n' || !self->after_return;
+        self->after_return = byte == '\r';
+    }
+    self->pending = (sx_text){self->pending.data + taken, self->pending.size - taken};
+    self->whole = true;
+    return true;
+}
+
 static sx_status read_decoded(sx_input *input, char *to, size_t size, size_t *got, sx_error *err)
 {
     decoder *self = (decoder *)input;
@@ -151,7 +168,9 @@ static sx_status read_decoded(sx_input *input, char *to, size_t size, size_t *go
 static void close_decoder(sx_input *input)
 {
     decoder *self = (decoder *)input;
-    self->codec->end(self);
+    if (self->codec->end) {
+        self->codec->end(self);
+    }
     sx_input_close(self->inner);
     free(self);
 }
@@ -190,7 +209,7 @@ sx_status sx_input_inflate(sx_input **input, sx_error *err)
     return SX_OK;
 }
 
-sx_status sx_input_to_utf8(sx_input **input, sx_error *err)
+static sx_status undo_encoding(sx_input **input, sx_error *err)
 {
     static const codec utf16 = {step_text, end_text, "the UTF-16 text is cut short",
                                 "the UTF-16 text is damaged"};
@@ -214,6 +233,31 @@ sx_status sx_input_to_utf8(sx_input **input, sx_error *err)
         return sx_fail_memory(err);
     }
     self->text = text;
+    return SX_OK;
+}
+
+/* A last CR proves nothing, since LF may follow. A byte that no text has rules binary data out. */
+static bool ends_lines_in_return(sx_text head)
+{
+    if (head.size < 2 || memchr(head.data, '\n', head.size) ||
+        !memchr(head.data, '\r', head.size - 1)) {
+        return false;
+    }
+    for (size_t i = 0; i < head.size; i++) {
+        if ((uint8_t)head.data[i] < '\a') {
+            return false;
+        }
+    }
+    return true;
+}
+
+sx_status sx_input_to_utf8(sx_input **input, sx_error *err)
+{
+    static const codec lines = {.step = step_lines};
+    sx_text head;
+    SX_TRY(undo_encoding(input, err));
+    SX_TRY(sx_input_peek(*input, FIRST_LINES, &head, err));
+    SX_ALLOC(!ends_lines_in_return(head) || wrap(input, &lines));
     return SX_OK;
 }
 

@@ -10,7 +10,10 @@
 
 /* gzip or zstd, if the input starts as one of them does. */
 sx_status sx_input_inflate(sx_input **input, sx_error *err);
-/* Drops a byte order mark, and turns the UTF-16 that one announces into UTF-8. */
+/*
+ * Drops a byte order mark, and turns the UTF-16 that one announces into UTF-8. In a text whose
+ * first lines all end in CR alone, it also turns every line end into LF.
+ */
 sx_status sx_input_to_utf8(sx_input **input, sx_error *err);
 
 /* Appends a whole text file, decoded by both; SX_ELIMIT if it has more than `limit` bytes. */

@@ -91,12 +91,6 @@ test('thread 0 of a JSON trace without kernel text is no idle task', () => {
   assert.deepEqual(tables(JSON.stringify([name, slice]))('threads', 'tid name'), ['0 main']);
 });
 
-test('lines that end in CR alone are refused', () => {
-  const home = new Home();
-  const trace = home.write('trace', `# tracer: nop\n${scheduling}`.replaceAll('\n', '\r'));
-  home.fails(1, /lines end in CR/, 'events', trace);
-});
-
 test('a block request and a page are each counted once', () => {
   const table = tables(
     ftrace(

@@ -53,9 +53,3 @@ test('tracepoints have their fields, and losses and wrong lines are counted', ()
   );
   assert.equal(home.info('t').lost_events, 4);
 });
-
-test('lines that end in CR alone are refused by name', () => {
-  const home = new Home();
-  const text = 'app 7 1.000001: 1 cpu-clock:\r\t 40 work (/app)\r\t 80 main (/app)\r\r';
-  home.fails(1, /lines end in CR/, 'flame', home.write('cr.txt', text));
-});

@@ -278,7 +278,6 @@ static sx_status open_trace(sx_trace *trace, sx_source *source, sx_error *err)
 {
     static const sx_text_parser parser = {
         .version = 1, .state_size = 1, .serial = true, .remembers = true, .parse_line = parse_line};
-    SX_TRY(sx_text_require_line_feeds(source, err));
     reading *self = SX_NEW(&trace->arena, reading, 1);
     SX_ALLOC(self);
     return sx_text_open(trace, source, &parser, self, err);

@@ -232,7 +232,6 @@ static sx_status open_trace(sx_trace *trace, sx_source *source, sx_error *err)
                                           .serial = true,
                                           .remembers = true,
                                           .parse_line = parse_line};
-    SX_TRY(sx_text_require_line_feeds(source, err));
     reading *self = SX_NEW(&trace->arena, reading, 1);
     SX_ALLOC(self);
     self->head.size = source->head.size;

@@ -201,7 +201,6 @@ static sx_status open_trace(sx_trace *trace, sx_source *source, sx_error *err)
 {
     static const sx_text_parser parser = {.version = 1, .parse = parse, .split = split};
     static const char host_label[] = "# hostname : ";
-    SX_TRY(sx_text_require_line_feeds(source, err));
     sx_perf_header header;
     bool epoch = find_first_event(source->head, &header) && sx_text_is_epoch_time(header.time_ns);
     trace->clock = epoch ? SX_CLOCK_EPOCH : SX_CLOCK_MONOTONIC;

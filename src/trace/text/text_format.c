@@ -222,17 +222,6 @@ static uint64_t key_of(const sx_trace *trace, const sx_text_parser *parser,
     return sx_hash(sx_text_of(description), 0) | 1;
 }
 
-sx_status sx_text_require_line_feeds(const sx_source *source, sx_error *err)
-{
-    sx_text head = sx_text_trim(source->head);
-    if (head.size > 0 && memchr(head.data, '\r', head.size) &&
-        !memchr(source->head.data, '\n', source->head.size)) {
-        return sx_fail(err, SX_EFORMAT, "%s: its lines end in CR; convert them to LF",
-                       source->path);
-    }
-    return SX_OK;
-}
-
 sx_status sx_text_open(sx_trace *trace, sx_source *source, const sx_text_parser *parser, void *user,
                        sx_error *err)
 {

@@ -42,8 +42,6 @@ typedef struct sx_text_parser {
     void (*finish)(sx_emitter *emitter, sx_text_deferred *deferred);
 } sx_text_parser;
 
-/* For a format of lines: refuses a text that has CR alone between them. */
-sx_status sx_text_require_line_feeds(const sx_source *source, sx_error *err);
 /* Takes source->input and trace->self. `user` lives as long as the trace, in its arena perhaps. */
 sx_status sx_text_open(sx_trace *trace, sx_source *source, const sx_text_parser *parser, void *user,
                        sx_error *err);
