@@ -101,7 +101,6 @@ static sx_status bind_settings(const site *at, const sx_expr *const *exprs, sx_a
     sx_value *group = SX_NEW(arena, sx_value, rule->levels.count);
     SX_ALLOC(group);
     action->fact.group = rule->levels.count > 0 ? group : NULL;
-    sx_copy copies[MAX_SETTINGS];
     sx_term terms[MAX_SETTINGS];
     for (size_t place = 0; place < sx_rule_setting_count(rule); place++) {
         sx_value *to = target(action, group, place);
@@ -118,10 +117,9 @@ static sx_status bind_settings(const site *at, const sx_expr *const *exprs, sx_a
         } else if (id) {
             *id = (sx_id){.from_field = true, .slot = term.slots[0]};
         } else {
-            copies[action->copy_count++] = (sx_copy){to, term.slots[0]};
+            action->copies[action->copy_count++] = (sx_copy){to, term.slots[0]};
         }
     }
-    SX_ALLOC(action->copies = sx_arena_copy(arena, copies, action->copy_count * sizeof *copies));
     SX_ALLOC(action->terms = sx_arena_copy(arena, terms, action->term_count * sizeof *terms));
     return SX_OK;
 }
@@ -204,8 +202,10 @@ static sx_status bind_action(const site *at, sx_error *err)
     }
     sx_binder *binder = at->binder;
     const sx_rule *rule = at->scope.rule;
-    sx_action *action = SX_NEW(&binder->builder->arena, sx_action, 1);
+    size_t size = sizeof(sx_action) + sx_rule_setting_count(rule) * sizeof(sx_copy);
+    sx_action *action = sx_arena_take(&binder->builder->arena, size);
     SX_ALLOC(action);
+    memset(action, 0, size);
     action->rule = rule;
     action->fills_tid = !sx_fact_types[rule->kind].needs_tid;
     action->fact.kind = rule->kind;

@@ -71,10 +71,17 @@ typedef struct sx_id {
     sx_value value;
 } sx_id;
 
+typedef struct sx_subscriber {
+    sx_fact_handler handler;
+    void *self;
+    const sx_bulk *bulk; /* Optional. */
+} sx_subscriber;
+
 /* One rule for one class. Its constants are already in the fact, which is filled in place. */
 typedef struct sx_action {
     struct sx_action *next;
-    const sx_copy *copies;
+    const sx_subscriber
+        *hearers; /* The engine sets these: at least one, and then a NULL handler. */
     uint32_t copy_count;
     bool plain; /* It has only copies, and fires once for every event. */
     bool fills_tid;
@@ -94,6 +101,7 @@ typedef struct sx_action {
     bool loops; /* It fires for members of the record at `record_slot`, or else for fields. */
     uint32_t record_slot;
     const sx_rule *rule;
+    sx_copy copies[];
 } sx_action;
 
 typedef enum sx_demand {

@@ -25,6 +25,22 @@ static sx_status bind_listeners(sx_engine *engine, sx_binder *binder, sx_binding
     return SX_OK;
 }
 
+/* The engine itself comes last, where the fact moves a thread. Only such a one may have no other.
+ */
+static sx_status bind_hearers(sx_engine *engine, sx_action *action, sx_arena *arena, sx_error *err)
+{
+    sx_fact_kind kind = action->fact.kind;
+    sx_subscriber *hearer = SX_NEW(arena, sx_subscriber, engine->subscribers[kind].count + 2);
+    SX_ALLOC(action->hearers = hearer);
+    SX_VEC_EACH(subscriber, &engine->subscribers[kind]) {
+        *hearer++ = *subscriber;
+    }
+    if (sx_fact_moves_thread(&action->fact)) {
+        *hearer = (sx_subscriber){.handler = sx_engine_track, .self = engine};
+    }
+    return SX_OK;
+}
+
 static sx_status select_class(void *user, sx_projection *projection, sx_arena *arena, sx_error *err)
 {
     sx_engine *engine = user;
@@ -40,6 +56,9 @@ static sx_status select_class(void *user, sx_projection *projection, sx_arena *a
     SX_ALLOC(projection->user = binding);
     binding->actions = binder.first;
     binding->time = binder.time;
+    for (sx_action *action = binder.first; action; action = action->next) {
+        SX_TRY(bind_hearers(engine, action, arena, err));
+    }
     SX_TRY(bind_listeners(engine, &binder, binding, arena, err));
     SX_TRY(sx_binding_find_direct(engine, binding, err));
 

@@ -7,12 +7,6 @@ enum {
     SX_MAX_TRACKED_CPUS = 1 << 16,
 };
 
-typedef struct sx_subscriber {
-    sx_fact_handler handler;
-    void *self;
-    const sx_bulk *bulk; /* Optional. */
-} sx_subscriber;
-
 typedef struct sx_asker {
     sx_interest_asker ask;
     void *self;
@@ -60,6 +54,8 @@ static inline bool sx_fact_moves_thread(const sx_fact *fact)
 
 /* Fills in the binding's `direct` and `bulk`, if its class is such a one. */
 sx_status sx_binding_find_direct(sx_engine *engine, sx_binding *binding, sx_error *err);
+/* The sx_fact_handler with which the engine follows which thread is on which CPU. */
+void sx_engine_track(void *self, const sx_fact *fact);
 /* A projection's `retime`, for a binding that has a time. */
 void sx_binding_retime(const sx_projection *projection, const sx_value *values, int64_t *time_ns);
 

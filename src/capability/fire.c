@@ -4,6 +4,10 @@
 
 #define OUT_OF_LINE __attribute__((noinline))
 
+enum {
+    PREFETCH_EVENTS = 8,
+};
+
 int64_t sx_engine_thread_on(const sx_engine *engine, int32_t cpu)
 {
     return (uint32_t)cpu < engine->running.count ? engine->running.items[cpu] : SX_NO_ID;
@@ -16,8 +20,9 @@ void sx_engine_set_thread_on(sx_engine *engine, int32_t cpu, int64_t tid)
     }
 }
 
-OUT_OF_LINE static void track(sx_engine *engine, const sx_fact *fact)
+void sx_engine_track(void *self, const sx_fact *fact)
 {
+    sx_engine *engine = self;
     if (fact->cpu < 0) {
         return;
     }
@@ -33,21 +38,14 @@ OUT_OF_LINE static void track(sx_engine *engine, const sx_fact *fact)
                                            : SX_NO_ID;
 }
 
-static inline void deliver(sx_engine *engine, const sx_fact *fact)
-{
-    sx_fact_kind kind = fact->kind;
-    const sx_subscriber *subscribers = engine->subscribers[kind].items;
-    for (size_t i = 0, count = engine->subscribers[kind].count; i < count; i++) {
-        subscribers[i].handler(subscribers[i].self, fact);
-    }
-    if (SX_UNLIKELY(sx_fact_moves_thread(fact))) {
-        track(engine, fact);
-    }
-}
-
 void sx_engine_emit(sx_engine *engine, const sx_fact *fact)
 {
-    deliver(engine, fact);
+    SX_VEC_EACH(subscriber, &engine->subscribers[fact->kind]) {
+        subscriber->handler(subscriber->self, fact);
+    }
+    if (sx_fact_moves_thread(fact)) {
+        sx_engine_track(engine, fact);
+    }
 }
 
 OUT_OF_LINE static int64_t convert_id(const sx_value *value, int64_t otherwise)
@@ -92,7 +90,10 @@ __attribute__((always_inline)) static inline void fire(sx_engine *engine, sx_act
         fact->cpu = event->cpu;
         fact->tid = engine->running.items[event->cpu];
     }
-    deliver(engine, fact);
+    const sx_subscriber *hearer = action->hearers;
+    do {
+        hearer->handler(hearer->self, fact);
+    } while ((++hearer)->handler);
 }
 
 static sx_value evaluate_with_specials(const sx_term *term, const sx_value *values,
@@ -254,39 +255,73 @@ OUT_OF_LINE static void tell_listeners(sx_engine *engine, const sx_binding *bind
     }
 }
 
-static inline void run_binding(sx_engine *engine, const sx_binding *binding, const sx_event *event)
+/* An event, and what it takes three loads in a row to learn of it. */
+typedef struct turn {
+    const sx_event *event;
+    const sx_binding *binding;
+    sx_action *actions;
+} turn;
+
+static inline turn turn_of(const sx_event *event)
 {
-    for (sx_action *action = binding->actions; action; action = action->next) {
+    const sx_binding *binding = event->projection->user;
+    return (turn){event, binding, binding->actions};
+}
+
+static inline void take_turn(sx_engine *engine, turn now)
+{
+    engine->now_ns = SX_MAX(engine->now_ns, now.event->time_ns);
+    for (sx_action *action = now.actions; action; action = action->next) {
         if (SX_LIKELY(action->plain)) {
-            fire(engine, action, event);
+            fire(engine, action, now.event);
         } else if (action->straight) {
-            compute_and_fire(engine, action, event, NULL);
+            compute_and_fire(engine, action, now.event, NULL);
         } else {
-            run_action(engine, action, event);
+            run_action(engine, action, now.event);
         }
     }
-    if (SX_UNLIKELY(binding->listener_count > 0)) {
-        tell_listeners(engine, binding, event);
+    if (SX_UNLIKELY(now.binding->listener_count > 0)) {
+        tell_listeners(engine, now.binding, now.event);
     }
+}
+
+/*
+ * Gives how many events it ran: the first, and those after it up to one that may go in bulk. The
+ * branches that depend on an event's class are often guessed wrong, and that shows sooner if its
+ * actions were looked up during the event before.
+ */
+static size_t run_singly(sx_engine *engine, const sx_event *const *events, size_t count)
+{
+    const sx_event *const *at = events;
+    const sx_event *const *last = events + count - 1;
+    turn next = turn_of(*at);
+    do {
+        turn now = next;
+        if (SX_LIKELY(last - at >= PREFETCH_EVENTS)) {
+            __builtin_prefetch(at[PREFETCH_EVENTS]);
+        }
+        next = turn_of(at[at < last]);
+        sx_event_prefetch_later(now.event);
+        take_turn(engine, now);
+    } while (at++ < last && !next.binding->bulk);
+    return (size_t)(at - events);
+}
+
+static size_t run_in_bulk(sx_engine *engine, const sx_event *const *events, size_t count)
+{
+    const sx_binding *binding = events[0]->projection->user;
+    size_t taken = binding->bulk && events[0]->time_ns >= engine->now_ns
+                       ? binding->bulk->take_merged(binding->direct.subscriber, events, count)
+                       : 0;
+    engine->now_ns = taken > 0 ? events[taken - 1]->time_ns : engine->now_ns;
+    return taken;
 }
 
 void sx_engine_run(sx_engine *engine, const sx_event *const *events, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        const sx_binding *binding = events[i]->projection->user;
-        if (binding->bulk && events[i]->time_ns >= engine->now_ns) {
-            size_t taken =
-                binding->bulk->take_merged(binding->direct.subscriber, events + i, count - i);
-            if (taken > 0) {
-                i += taken - 1;
-                engine->now_ns = events[i]->time_ns;
-                continue;
-            }
-        }
-        const sx_event *event = events[i];
-        sx_event_prefetch_later(event);
-        engine->now_ns = SX_MAX(engine->now_ns, event->time_ns);
-        run_binding(engine, binding, event);
+    for (size_t done = 0; done < count;) {
+        size_t taken = run_in_bulk(engine, events + done, count - done);
+        done += taken > 0 ? taken : run_singly(engine, events + done, count - done);
     }
     if (engine->scratch.faults > 0) {
         sx_notes_add(engine->notes, "expression_limits", engine->scratch.faults,

@@ -1,5 +1,7 @@
 #include "history/column.h"
 
+#include "base/cloned.h"
+
 /* These numbers are stored on disk. */
 enum {
     PACKED = 0,
@@ -13,7 +15,7 @@ enum {
     GROUP_ROOM = 1 + (SX_PACKED_GROUP + 1) * sizeof(uint64_t),
 };
 
-static unsigned top_bit(uint64_t number)
+static inline unsigned top_bit(uint64_t number)
 {
     return 63 - (unsigned)__builtin_clzll(number);
 }
@@ -143,7 +145,7 @@ static void pack_constant(uint64_t number, sx_buf *packed)
 }
 
 /* Not all of the numbers are the least. */
-static void pack(const uint64_t *numbers, size_t count, uint64_t least, sx_buf *packed)
+SX_CLONED static void pack(const uint64_t *numbers, size_t count, uint64_t least, sx_buf *packed)
 {
     const divisor by = common_unit(numbers, count, least);
     sx_buf_int(packed, (int64_t)least);
@@ -241,6 +243,33 @@ static void put_varints(const uint64_t *numbers, size_t count, bool deltas, sx_b
     varints->size = (size_t)(to - varints->data);
 }
 
+typedef struct extremes {
+    int64_t least;
+    int64_t greatest;
+} extremes;
+
+/* Each place in a group has extremes of its own, so that no step waits for the one before. */
+SX_CLONED static extremes find_extremes(const uint64_t *numbers, size_t count)
+{
+    int64_t least[SX_PACKED_GROUP];
+    int64_t greatest[SX_PACKED_GROUP];
+    for (size_t i = 0; i < SX_PACKED_GROUP; i++) {
+        least[i] = greatest[i] = (int64_t)numbers[count - 1 - SX_MIN(i, count - 1)];
+    }
+    for (; count > SX_PACKED_GROUP; count -= SX_PACKED_GROUP, numbers += SX_PACKED_GROUP) {
+#pragma GCC unroll 2
+        for (size_t i = 0; i < SX_PACKED_GROUP; i++) {
+            least[i] = SX_MIN(least[i], (int64_t)numbers[i]);
+            greatest[i] = SX_MAX(greatest[i], (int64_t)numbers[i]);
+        }
+    }
+    extremes found = {INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < SX_PACKED_GROUP; i++) {
+        found = (extremes){SX_MIN(found.least, least[i]), SX_MAX(found.greatest, greatest[i])};
+    }
+    return found;
+}
+
 void sx_column_encode(const uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
                       sx_buf *varints)
 {
@@ -248,21 +277,21 @@ void sx_column_encode(const uint64_t *numbers, size_t count, uint64_t narrow, sx
         sx_column_encode_constant(count > 0 ? numbers[0] : 0, packed);
         return;
     }
-    int64_t least = INT64_MAX;
-    int64_t greatest = INT64_MIN;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        least = SX_MIN(least, (int64_t)numbers[i]);
-        greatest = SX_MAX(greatest, (int64_t)numbers[i]);
-    }
-    if ((uint64_t)greatest - (uint64_t)least <= narrow) {
+    extremes range = find_extremes(numbers, count);
+    if ((uint64_t)range.greatest - (uint64_t)range.least <= narrow) {
         sx_buf_byte(packed, PACKED);
-        pack(numbers, count, (uint64_t)least, packed);
+        pack(numbers, count, (uint64_t)range.least, packed);
     } else {
         bool deltas = prefers_deltas(numbers, count);
         sx_buf_byte(packed, deltas ? DELTAS : PLAIN);
         put_varints(numbers, count, deltas, varints);
     }
+}
+
+void sx_column_encode_noise(const uint64_t *numbers, size_t count, sx_buf *packed)
+{
+    sx_buf_byte(packed, PACKED);
+    sx_packed_column_encode(numbers, count, packed);
 }
 
 void sx_column_encode_constant(uint64_t number, sx_buf *packed)

@@ -18,6 +18,8 @@ void sx_packed_column_decode(sx_cursor *packed, uint64_t *numbers, size_t count)
 void sx_column_encode(const uint64_t *numbers, size_t count, uint64_t narrow, sx_buf *packed,
                       sx_buf *varints);
 void sx_column_decode(sx_cursor *packed, sx_cursor *varints, uint64_t *numbers, size_t count);
+/* The same, for numbers that are not negative and are to be packed whatever their range. */
+void sx_column_encode_noise(const uint64_t *numbers, size_t count, sx_buf *packed);
 /* The same as encoding any count of this one number. */
 void sx_column_encode_constant(uint64_t number, sx_buf *packed);
 

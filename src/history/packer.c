@@ -21,8 +21,7 @@ typedef struct job {
     sx_directory directory;
     sx_table_kind table;
     sx_sheet *sheet;
-    uint32_t columns;  /* Of the page on the sheet. */
-    const char *bytes; /* In a table of texts, the batch's. */
+    sx_page_shape shape;
 } job;
 
 static sx_status drain(job *work, sx_error *err)
@@ -49,8 +48,7 @@ static sx_status end_page(job *work, sx_error *err)
     }
     size_t start = out->size;
     sx_page_entry entry = {.rows = work->sheet->count};
-    entry.bounds =
-        sx_page_encode(&work->packer->codec, work->sheet, work->columns, work->bytes, out);
+    entry.bounds = sx_page_encode(&work->packer->codec, work->sheet, work->shape, out);
     entry.block = block_from(work, start);
     SX_ALLOC(SX_VEC_PUSH(&work->directory.tables[work->table], entry));
     return out->size >= WRITE_BYTES ? drain(work, err) : SX_OK;
@@ -59,8 +57,7 @@ static sx_status end_page(job *work, sx_error *err)
 static void begin_table(job *work, sx_table_kind table, const char *bytes)
 {
     work->table = table;
-    work->columns = table == SX_TABLE_SUMMARIES ? SX_SUMMARY_COLUMNS : 0;
-    work->bytes = bytes;
+    work->shape = (sx_page_shape){.bytes = bytes};
 }
 
 static const sx_family *family_of(const job *work, uint64_t key)
@@ -91,7 +88,7 @@ static sx_status put_attribute(job *work, uint64_t key, const sx_key_rows *rows,
     if (starts_family(work, key) || sheet->count + rows->count > full / 2) {
         SX_TRY(end_page(work, err));
     }
-    work->columns = columns;
+    work->shape.columns = columns;
     work->segment.batch_size += rows->count * row_size;
     sx_summariser summariser;
     bool summarised = records && family->flags & SX_FAMILY_SUMMARIES &&
@@ -138,6 +135,7 @@ static sx_status put_summaries(job *work, sx_error *err)
     const sx_buf *rows = &work->packer->summaries;
     SX_ALLOC(!rows->failed);
     begin_table(work, SX_TABLE_SUMMARIES, NULL);
+    work->shape = (sx_page_shape){SX_SUMMARY_COLUMNS, SX_SUMMARY_NOISY_COLUMNS, NULL};
     sx_sheet *sheet = work->sheet;
     for (size_t at = 0; at < rows->size; at += sx_row_size(sx_row_at(rows->data, at))) {
         const sx_stored_row *row = sx_row_at(rows->data, at);

@@ -88,14 +88,16 @@ static void put_values(sx_page_codec *codec, sx_sheet *sheet)
     sx_column_encode(sheet->value, sheet->count, NARROW_VALUES, &codec->packed, &codec->varints);
 }
 
-static void put_side_columns(sx_page_codec *codec, const sx_sheet *sheet, uint32_t columns)
+static void put_side_columns(sx_page_codec *codec, const sx_sheet *sheet, sx_page_shape shape)
 {
-    for (uint32_t column = 0; column < columns; column++) {
-        if (column < sheet->width) {
+    for (uint32_t column = 0; column < shape.columns; column++) {
+        if (column >= sheet->width) {
+            sx_column_encode_constant(0, &codec->packed);
+        } else if (shape.noisy >> column & 1) {
+            sx_column_encode_noise(sheet->side[column], sheet->count, &codec->packed);
+        } else {
             sx_column_encode(sheet->side[column], sheet->count, NARROW_SIDE, &codec->packed,
                              &codec->varints);
-        } else {
-            sx_column_encode_constant(0, &codec->packed);
         }
     }
 }
@@ -119,8 +121,7 @@ static void put_texts(sx_page_codec *codec, const sx_sheet *sheet, const char *b
     put_frame(codec, &codec->varints, out);
 }
 
-sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, uint32_t columns, const char *bytes,
-                         sx_buf *out)
+sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, sx_page_shape shape, sx_buf *out)
 {
     codec->packed.size = codec->varints.size = 0;
     uint64_t *gaps = codec->numbers[GAPS];
@@ -132,16 +133,16 @@ sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, uint32_t columns
     sx_packed_column_encode(gaps, sheet->count - sheet->key_count, &codec->packed);
     sx_packed_column_encode(sheet->length, sheet->count, &codec->packed);
     put_values(codec, sheet);
-    put_side_columns(codec, sheet, columns);
+    put_side_columns(codec, sheet, shape);
 
     sx_buf_uint(out, sheet->count);
-    sx_buf_byte(out, (int)columns);
+    sx_buf_byte(out, (int)shape.columns);
     sx_buf_byte(out, disjoint);
     sx_buf_blob(out, sx_buf_text(&codec->packed));
     out->failed |= codec->packed.failed;
     put_frame(codec, &codec->varints, out);
-    if (bytes) {
-        put_texts(codec, sheet, bytes, out);
+    if (shape.bytes) {
+        put_texts(codec, sheet, shape.bytes, out);
     }
     sx_sheet_clear(sheet);
     return bounds;

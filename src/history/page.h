@@ -34,12 +34,15 @@ typedef struct sx_page_codec {
 
 void sx_page_codec_free(sx_page_codec *codec);
 
-/*
- * Appends a page with that many side columns, and empties the sheet. For rows of texts, `bytes` are
- * their batch's; otherwise NULL. Fails `out`.
- */
-sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, uint32_t columns, const char *bytes,
-                         sx_buf *out);
+/* What a table's pages hold beside times and values. */
+typedef struct sx_page_shape {
+    uint32_t columns;
+    uint32_t noisy;    /* A bit for each side column that no compressor would gain from. */
+    const char *bytes; /* For rows of texts, their batch's bytes; otherwise NULL. */
+} sx_page_shape;
+
+/* Appends a page, and empties the sheet. Fails `out`. */
+sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, sx_page_shape shape, sx_buf *out);
 
 typedef struct sx_page {
     char *rows;

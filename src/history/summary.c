@@ -170,16 +170,15 @@ static inline void put_run(sx_summariser *self)
     if (!self->numeric) {
         sx_summary_drop_numbers(run);
     }
+    /* A single record's columns are not read, so they are whatever takes the least room. */
+    int64_t kept = run->count > 1 ? -1 : 0;
     const int64_t columns[SX_SUMMARY_COLUMNS] = {
-        [COUNT] = (int64_t)run->count, [BUSY] = run->busy_ns,       [LONGEST] = run->longest_ns,
-        [MIN] = pack_real(run->min),   [MAX] = pack_real(run->max), [AREA] = pack_real(run->area),
+        [COUNT] = (int64_t)run->count & kept, [BUSY] = run->busy_ns & kept,
+        [LONGEST] = run->longest_ns & kept,   [MIN] = pack_real(run->min),
+        [MAX] = pack_real(run->max),          [AREA] = pack_real(run->area) & kept,
     };
-    uint64_t key = sx_summary_key(self->attr, self->level);
-    if (run->count > 1) {
-        sx_rows_add(self->out, key, run->start, run->end, run->value, columns, SX_SUMMARY_COLUMNS);
-    } else {
-        sx_rows_add(self->out, key, run->start, run->end, run->value, NULL, 0);
-    }
+    sx_rows_add(self->out, sx_summary_key(self->attr, self->level), run->start, run->end,
+                run->value, columns, SX_SUMMARY_COLUMNS);
 }
 
 static inline void add_to_level(sx_summariser *self, const sx_summary *next)

@@ -8,6 +8,7 @@
 
 enum {
     SX_SUMMARY_COLUMNS = 6,
+    SX_SUMMARY_NOISY_COLUMNS = 7, /* A bit each for the count and the two of lengths. */
     SX_LEVEL_BITS = 6,
     SX_MAX_LEVEL = 62,
 };

@@ -57,7 +57,7 @@ sx_datum sx_writer_pop(sx_writer *writer, sx_attr attr, int64_t time_ns);
 /* `since_ns` may be NULL. */
 sx_datum sx_writer_current(const sx_writer *writer, sx_attr attr, int64_t *since_ns);
 
-/* The parts of the next two functions that are not inline. */
+/* The parts of the next three functions that are not inline. */
 void sx_writer_append_any(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
                           sx_datum value, const int64_t *columns);
 void sx_writer_append_finished(sx_writer *writer, sx_attr attr, int64_t start_ns, int64_t end_ns,
@@ -73,6 +73,16 @@ static inline void sx_writer_append(sx_writer *writer, sx_attr attr, int64_t sta
 {
     if (columns ||
         !sx_buncher_extend((sx_buncher *)writer, attr, start_ns, end_ns, value, NULL, 0)) {
+        sx_writer_append_any(writer, attr, start_ns, end_ns, value, columns);
+    }
+}
+
+/* The same, and quicker where `count`, the number of columns that the family has, is a constant. */
+static inline void sx_writer_append_columns(sx_writer *writer, sx_attr attr, int64_t start_ns,
+                                            int64_t end_ns, sx_datum value, const int64_t *columns,
+                                            uint32_t count)
+{
+    if (!sx_buncher_extend((sx_buncher *)writer, attr, start_ns, end_ns, value, columns, count)) {
         sx_writer_append_any(writer, attr, start_ns, end_ns, value, columns);
     }
 }

@@ -109,8 +109,8 @@ static void write_line(sx_interrupts *self, line *handler, int64_t end_ns, bool 
                                             handler->number);
     }
     const int64_t columns[] = {[SX_INTERRUPT_CUT] = cut, [SX_INTERRUPT_DELAY] = handler->delay_ns};
-    sx_writer_append(writer, handler->attr, handler->start_ns, end_ns,
-                     sx_name_datum(handler->name.id), columns);
+    sx_writer_append_columns(writer, handler->attr, handler->start_ns, end_ns,
+                             sx_name_datum(handler->name.id), columns, SX_COUNT(columns));
     if (handler->outer == 0) {
         sx_string_id *name = &self->kind_names[handler->kind];
         *name = *name ? *name : sx_writer_string(writer, sx_text_of(kind));

@@ -91,9 +91,11 @@ static void write_wake(runqueue *self, sx_thread *thread, int64_t end_ns, int64_
 {
     waiter *waiting = waiter_of(self, thread);
     waiting->columns[SX_WAKE_RAN_ON] = ran_on;
-    sx_writer_append(self->run->writer,
-                     sx_threads_attr(self->threads, thread, &sx_wakeups_family, &waiting->attr),
-                     waiting->woken_ns, end_ns, sx_datum_int(waiting->context), waiting->columns);
+    sx_writer_append_columns(
+        self->run->writer,
+        sx_threads_attr(self->threads, thread, &sx_wakeups_family, &waiting->attr),
+        waiting->woken_ns, end_ns, sx_datum_int(waiting->context), waiting->columns,
+        SX_WAKE_COLUMN_COUNT);
 }
 
 static void on_changed(void *state, sx_thread *thread)

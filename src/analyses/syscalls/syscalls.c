@@ -60,8 +60,8 @@ __attribute__((noinline)) static void make_attr(syscalls *self, sx_thread *threa
     made->last_end_ns = INT64_MIN;
 }
 
-static inline void write_call(syscalls *self, sx_thread *thread, int64_t end_ns, int64_t flags,
-                              int64_t ret)
+__attribute__((always_inline)) static inline void
+write_call(syscalls *self, sx_thread *thread, int64_t end_ns, int64_t flags, int64_t ret)
 {
     call *made = call_of(self, thread);
     if (SX_UNLIKELY(made->attr == SX_NO_ATTR)) {
@@ -69,12 +69,12 @@ static inline void write_call(syscalls *self, sx_thread *thread, int64_t end_ns,
     }
     flags |= made->flags | (made->gaps != self->gaps ? SX_SYSCALL_SPANS_GAP : 0);
     const int64_t columns[] = {[SX_SYSCALLS_RET] = ret, [SX_SYSCALLS_FLAGS] = flags};
-    sx_writer_append(self->run->writer, made->attr, made->start_ns, end_ns,
-                     sx_name_datum(made->name), columns);
+    sx_writer_append_columns(self->run->writer, made->attr, made->start_ns, end_ns,
+                             sx_name_datum(made->name), columns, SX_COUNT(columns));
 }
 
-static inline void end_call(syscalls *self, sx_thread *thread, int64_t end_ns, int64_t flags,
-                            int64_t ret)
+__attribute__((always_inline)) static inline void
+end_call(syscalls *self, sx_thread *thread, int64_t end_ns, int64_t flags, int64_t ret)
 {
     call *made = call_of(self, thread);
     if (made->open) {
@@ -82,6 +82,11 @@ static inline void end_call(syscalls *self, sx_thread *thread, int64_t end_ns, i
         made->open = false;
         made->last_end_ns = SX_MAX(end_ns, made->start_ns);
     }
+}
+
+__attribute__((noinline)) static void cut_call(syscalls *self, sx_thread *thread, int64_t end_ns)
+{
+    end_call(self, thread, end_ns, SX_SYSCALL_IS_CUT, 0);
 }
 
 __attribute__((noinline)) static sx_text name_for_number(syscalls *self, const sx_fact *fact,
@@ -137,8 +142,10 @@ static void on_enter(void *state, const sx_fact *fact)
     if (SX_UNLIKELY(self->trace < 0)) {
         self->trace = sx_run_trace_index(self->run, fact->trace);
     }
-    end_call(self, thread, fact->time_ns, SX_SYSCALL_IS_CUT, 0);
     call *made = call_of(self, thread);
+    if (SX_UNLIKELY(made->open)) {
+        cut_call(self, thread, fact->time_ns);
+    }
     made->open = true;
     made->start_ns = fact->time_ns;
     made->name = name_id(self, name);
@@ -173,7 +180,7 @@ static void on_exit_call(void *state, const sx_fact *fact)
 static void on_changed(void *state, sx_thread *thread)
 {
     if (thread->state >= SX_STATE_EXIT) {
-        end_call(state, thread, thread->since_ns, SX_SYSCALL_IS_CUT, 0);
+        cut_call(state, thread, thread->since_ns);
     }
 }
 
@@ -185,7 +192,7 @@ static void on_identified(void *state, sx_thread *stand_in, sx_thread *thread)
     if (!found->open) {
         return;
     }
-    end_call(self, thread, found->start_ns, SX_SYSCALL_IS_CUT, 0);
+    cut_call(self, thread, found->start_ns);
     int64_t earliest_ns = own->attr != SX_NO_ATTR ? own->last_end_ns : thread->born_ns;
     own->open = true;
     own->start_ns = SX_MAX(found->start_ns, SX_MAX(earliest_ns, thread->born_ns));
