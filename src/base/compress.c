@@ -2,8 +2,28 @@
 
 #include <zstd.h>
 
+enum {
+    TOO_SHORT_TO_GAIN = 96,
+};
+
+/* What zstd makes of bytes that it cannot shrink (RFC 8878), without the cost of trying. */
+static void put_raw_frame(sx_text bytes, sx_buf *out)
+{
+    const uint32_t magic = htole32(ZSTD_MAGICNUMBER);
+    const uint32_t last_raw_block = htole32((uint32_t)bytes.size << 3 | 1);
+    sx_buf_put(out, &magic, sizeof magic);
+    sx_buf_byte(out, 0x20); /* A single segment, whose size is in the next byte. */
+    sx_buf_byte(out, (int)bytes.size);
+    sx_buf_put(out, &last_raw_block, 3);
+    sx_buf_put(out, bytes.data, bytes.size);
+}
+
 void sx_compress(sx_codec *codec, sx_text bytes, int level, sx_buf *out)
 {
+    if (bytes.size <= TOO_SHORT_TO_GAIN) {
+        put_raw_frame(bytes, out);
+        return;
+    }
     if (!codec->compressor) {
         codec->compressor = ZSTD_createCCtx();
     }

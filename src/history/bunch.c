@@ -4,6 +4,7 @@ enum {
     LEAST_STREAK = 16,
     LEAST_BUNCHED = 2, /* Fewer rows than this do not repay a bunch's marker. */
     MOST_BUNCHED = 256,
+    PREFETCH_BYTES = 1024,
     MOST_STREAK = 4 * MOST_BUNCHED,
 };
 
@@ -44,13 +45,12 @@ static bool find_room(sx_buf *rows, sx_bunch_slot *slot, size_t row_size, size_t
     }
     size_t size = SX_MIN(slot->streak / 2 * row_size, MOST_BUNCHED * sizeof(sx_short_row));
     size = SX_MIN(size, most_bytes / sizeof(sx_short_row) * sizeof(sx_short_row));
-    char *room =
-        size >= LEAST_BUNCHED * row_size ? sx_buf_room(rows, size + SX_BUNCH_PREFETCH_BYTES) : NULL;
+    char *room = size >= LEAST_BUNCHED * row_size ? sx_buf_room(rows, size) : NULL;
     if (!room) {
         return false;
     }
-    __builtin_prefetch(room, 1);
-    __builtin_prefetch(room + SX_BUNCH_PREFETCH_BYTES / 2, 1);
+    sx_prefetch_to_write(room, 0);
+    sx_prefetch_to_write(room, SX_CACHE_LINE_BYTES);
     slot->next = (uint32_t)rows->size;
     rows->size += size;
     slot->end = (uint32_t)rows->size;
@@ -72,6 +72,7 @@ static void open_bunch(sx_buncher *self, sx_bunch_slot *slot, uint64_t head, int
 void sx_buncher_add(sx_buncher *self, sx_attr attr, int64_t start, int64_t end, sx_datum value,
                     const int64_t *columns, uint32_t count, size_t most_bytes)
 {
+    sx_prefetch_to_write(self->batch.records.data, self->batch.records.size + PREFETCH_BYTES);
     sx_rows_add(&self->batch.records, attr, start, end, value, columns, count);
     sx_bunch_slot *slot = sx_buncher_slot(self, attr);
     bool holds_slot = sx_row_key(&(sx_stored_row){.head = slot->head}) == attr;

@@ -4,6 +4,7 @@
  */
 #ifndef SX_HISTORY_BUNCH_H
 #define SX_HISTORY_BUNCH_H
+#include "base/processor.h"
 #include "history/rows.h"
 
 enum {
@@ -47,7 +48,7 @@ static inline bool sx_buncher_extend(sx_buncher *self, sx_attr attr, int64_t sta
     sx_short_row *row = (void *)(self->batch.short_rows.data + slot->next);
     slot->next = next;
     slot->start = start;
-    __builtin_prefetch((char *)row + SX_BUNCH_PREFETCH_BYTES, 1);
+    sx_prefetch_to_write(row, 2 * SX_CACHE_LINE_BYTES);
     row->step = (uint32_t)step;
     row->length = (uint32_t)length;
     row->value = value.i;

@@ -1,6 +1,6 @@
 #include "history/column.h"
 
-#include "base/cloned.h"
+#include "base/processor.h"
 
 /* These numbers are stored on disk. */
 enum {

@@ -80,7 +80,6 @@ static inline void sx_rows_add(sx_buf *rows, uint64_t key, int64_t start, int64_
  */
 enum {
     SX_ROW_BUNCH = 7,
-    SX_BUNCH_PREFETCH_BYTES = 128, /* There is always this much memory after a bunch. */
 };
 
 static inline bool sx_row_is_bunch(const sx_stored_row *row)

@@ -1,9 +1,5 @@
 #include "history/sheet.h"
 
-enum {
-    CACHE_LINE_BYTES = 64,
-};
-
 /* Counts in the rows that were just filled in, whose side columns are still to come. */
 static inline void admit(sx_sheet *sheet, uint64_t key, uint32_t columns, size_t count)
 {
@@ -62,20 +58,6 @@ static int64_t add_short_rows(sx_sheet *sheet, const sx_stored_row *leader,
     return start;
 }
 
-/* Bunches lie all over a batch that another core wrote, so the next is sent for in good time. */
-__attribute__((always_inline)) static inline void prefetch_next_bunch(const sx_key_rows *rows,
-                                                                      const sx_row_place *place)
-{
-    const sx_row_place *next = place + 2;
-    if (next < rows->places + rows->place_count && sx_row_is_bunch(next->row)) {
-        const char *bytes = (const char *)sx_key_rows_bunch(rows, next);
-        size_t size = (size_t)next->row->end * sx_short_row_size(sx_row_columns(next[-1].row));
-        for (size_t at = 0; at < size; at += CACHE_LINE_BYTES) {
-            __builtin_prefetch(bytes + at);
-        }
-    }
-}
-
 void sx_sheet_take(sx_sheet *sheet, const sx_key_rows *rows, size_t count,
                    sx_sheet_progress *progress)
 {
@@ -88,7 +70,7 @@ void sx_sheet_take(sx_sheet *sheet, const sx_key_rows *rows, size_t count,
             count--;
             continue;
         }
-        prefetch_next_bunch(rows, place);
+        sx_key_rows_prefetch(rows, progress->place + 2, SIZE_MAX);
         const sx_stored_row *leader = place[-1].row;
         size_t left = (size_t)place->row->end - progress->in_bunch;
         size_t taken = SX_MIN(left, count);

@@ -16,7 +16,8 @@ enum {
     FEWEST_ROWS = 128, /* Fewer are read as quickly as their summary would be. */
     FIRST_SHRINK = 16, /* Below so many records to a pixel, a query reads them all. */
     LATER_SHRINK = 8,
-    SAMPLED_PAIRS = 16,    /* Of each bunch. */
+    SAMPLED_PAIRS = 16, /* Of each bunch. */
+    PREFETCH_PLACES = 12,
     MOST_QUICK_LEVEL = 50, /* Up to here, the lengths on a sheet add up without overflow. */
 };
 
@@ -126,8 +127,12 @@ static void count_bunch(sx_merge_census *counted, const sx_key_rows *records,
 static int choose_first_level(const sx_key_rows *records)
 {
     sx_merge_census counted = {0};
+    for (size_t i = 0; i < PREFETCH_PLACES; i++) {
+        sx_key_rows_prefetch(records, i, SAMPLED_PAIRS);
+    }
     uint64_t length_before = 0;
     for (size_t i = 0; i < records->place_count; i++) {
+        sx_key_rows_prefetch(records, i + PREFETCH_PLACES, SAMPLED_PAIRS);
         const sx_row_place *place = &records->places[i];
         if (sx_row_is_bunch(place->row)) {
             count_bunch(&counted, records, place);

@@ -28,8 +28,8 @@ __attribute__((noinline)) static sx_attr make_attr(sx_writer *writer, int64_t ti
     return sx_writer_child(writer, thread, sx_text_of(sx_io_direction_words[direction]));
 }
 
-static inline void add(transfers *self, const sx_fact *fact, sx_io_direction direction,
-                       int64_t bytes)
+__attribute__((always_inline)) static inline void add(transfers *self, const sx_fact *fact,
+                                                      sx_io_direction direction, int64_t bytes)
 {
     if (bytes <= 0) {
         return;

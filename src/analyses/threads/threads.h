@@ -137,8 +137,9 @@ static inline sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_
 }
 
 /* Each value may be null. */
-static inline void sx_threads_describe(sx_threads *self, sx_thread *thread, const sx_value *name,
-                                       const sx_value *priority, int64_t time_ns)
+__attribute__((always_inline)) static inline void
+sx_threads_describe(sx_threads *self, sx_thread *thread, const sx_value *name,
+                    const sx_value *priority, int64_t time_ns)
 {
     bool known = (name->type == SX_NULL || sx_name_cache_holds(&thread->name, *name)) &&
                  (priority->type == SX_NULL ||

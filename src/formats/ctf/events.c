@@ -1,7 +1,11 @@
 #include "formats/ctf/events.h"
 
+#include "base/json_scan.h"
+#include "base/processor.h"
+
 enum {
     UNROLLED_PICKS = 4,
+    PREFETCH_BYTES = 1024,
     TRIAL_EVENTS = 4,
     TRIAL_EVENTS_AT_END = 2,
 };
@@ -9,6 +13,31 @@ enum {
 static sx_value *slot_at(char *memory, uint32_t slot)
 {
     return (sx_value *)(memory + slot);
+}
+
+static inline uint64_t load(const uint8_t *bytes)
+{
+    return sx_load_word((const char *)bytes);
+}
+
+/* How many bytes of a word come before its first NUL: 8 if it has none. */
+static inline size_t before_nul(uint64_t word)
+{
+    return ((size_t)__builtin_ctzll(sx_word_find_byte(word, 0) | UINT64_C(1) << 63) +
+            (sx_word_find_byte(word, 0) == 0)) /
+           8;
+}
+
+static inline void take_name(const sx_ctf_action *action, const uint8_t *run, char *memory)
+{
+    const uint8_t *text = run + action->from;
+    uint64_t first = load(text);
+    uint64_t rest = load(text + action->size - 8) >> (16 - action->size) * 8;
+    size_t size = before_nul(first);
+    size += before_nul(rest) & (0 - size / 8);
+    const uint64_t words[] = {htole64(first), htole64(rest)};
+    sx_value *slot = slot_at(memory, action->slot);
+    *slot = sx_textual((sx_text){memcpy(memory + action->copy, words, sizeof words), size});
 }
 
 static sx_value follow(sx_value value, sx_text path)
@@ -50,6 +79,9 @@ static sx_ctf_fault act(const sx_ctf_action *action, const uint8_t *run, sx_ctf_
         *slot_at(memory, action->slot) = sx_textual((sx_text){text, strnlen(text, action->size)});
         break;
     }
+    case SX_CTF_DO_NAME:
+        take_name(action, run, memory);
+        break;
     case SX_CTF_DO_SAVE:
         cursor->registers[action->slot] = sx_ctf_spot_read(&action->spot, run);
         break;
@@ -153,13 +185,6 @@ static inline sx_ctf_fault read_any_header(const sx_ctf_stream_class *stream, sx
     return SX_CTF_FINE;
 }
 
-static inline uint64_t load(const uint8_t *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return le64toh(word);
-}
-
 static inline void take_pick(const sx_ctf_pick *pick, const uint8_t *run, char *memory)
 {
     sx_ctf_words value = {load(run + pick->spot.byte)};
@@ -249,6 +274,9 @@ __attribute__((noinline)) static place take_bytewise_events(const sx_ctf_layout 
                         cycles >= timebase.linear_below)) {
             break;
         }
+        sx_prefetch_to_write(event, PREFETCH_BYTES);
+        sx_prefetch_to_write(memory, PREFETCH_BYTES);
+        sx_prefetch_to_write(memory, PREFETCH_BYTES + SX_CACHE_LINE_BYTES);
         *event++ = (sx_event){sx_ctf_time_ns(&timebase, cycles), plan->projection,
                               slot_at(memory, 0), cpu};
         at = run + run_size;

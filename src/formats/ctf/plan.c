@@ -121,6 +121,23 @@ static bool add_integer(compiler *c, const sx_ctf_field *field, sx_ctf_spot spot
            add_action(c, (sx_ctf_action){SX_CTF_DO_SAVE, field->save, .spot = spot});
 }
 
+static uint32_t reserve(compiler *c, size_t size)
+{
+    c->size += (uint32_t)size;
+    return c->size - (uint32_t)size;
+}
+
+/* A thread's name is best kept beside the values: then no other core touches the packet's bytes. */
+static bool add_text(compiler *c, uint32_t slot, uint32_t from, uint32_t size)
+{
+    sx_ctf_action action = {.kind = SX_CTF_DO_TEXT, .slot = slot, .from = from, .size = size};
+    if (size > sizeof(uint64_t) && size <= 2 * sizeof(uint64_t)) {
+        action.kind = SX_CTF_DO_NAME;
+        action.copy = reserve(c, 2 * sizeof(uint64_t));
+    }
+    return add_action(c, action);
+}
+
 static bool add_field(compiler *c, const sx_ctf_field *field, uint32_t slot)
 {
     if (!align(c, field->alignment)) {
@@ -140,10 +157,7 @@ static bool add_field(compiler *c, const sx_ctf_field *field, uint32_t slot)
     uint32_t bits = skippable_bits(field);
     if (bits > 0 && (!wanted || is_utf8(field, SX_CTF_SIZED_STRING))) {
         step->bits += bits;
-        return !wanted || add_action(c, (sx_ctf_action){.kind = SX_CTF_DO_TEXT,
-                                                        .slot = slot,
-                                                        .from = offset / 8,
-                                                        .size = bits / 8});
+        return !wanted || add_text(c, slot, offset / 8, bits / 8);
     }
     sx_ctf_spot spot;
     bool one_type = field->mapping_count == 0 && !(field->is_signed && field->base == 16);
@@ -178,12 +192,6 @@ static bool add_scopes(compiler *c)
         }
     }
     return true;
-}
-
-static uint32_t reserve(compiler *c, size_t size)
-{
-    c->size += (uint32_t)size;
-    return c->size - (uint32_t)size;
 }
 
 /* The member's slot, which it gets now if nothing else wants it. */

@@ -42,6 +42,7 @@ typedef struct sx_ctf_pick {
 
 typedef enum sx_ctf_action_kind {
     SX_CTF_DO_TEXT,   /* The run holds a text of at most `size` bytes at `from`. */
+    SX_CTF_DO_NAME,   /* The same for 9 to 16 bytes, which are copied to the offset `copy`. */
     SX_CTF_DO_SAVE,   /* The integer at `spot` goes to the register `slot`. */
     SX_CTF_DO_STRING, /* A UTF-8 string follows the run. */
     SX_CTF_DO_FIELD,  /* `field` follows the run. */
@@ -57,6 +58,7 @@ typedef struct sx_ctf_action {
     uint32_t from;
     uint32_t size;
     union {
+        uint32_t copy;
         sx_ctf_spot spot;
         const sx_ctf_field *field;
         sx_text path;
