@@ -72,9 +72,13 @@ static void take_notes(cli *run, const sx_notes *notes)
 /* Text traces declare nothing, so only a build with the map shows all of its mistakes. */
 static sx_status try_map(cli *run, const char *path, sx_error *err)
 {
+    bool given = false;
+    SX_VEC_EACH(choice, &run->options.request.maps) {
+        given |= strcmp(choice->path, path) == 0;
+    }
+    SX_ALLOC(given || SX_VEC_PUSH(&run->options.request.maps, (sx_map_choice){.path = path}));
     sx_request request = run->options.request;
-    request.maps.items = &(sx_map_choice){.path = path};
-    request.maps.count = 1;
+    run->options.request.maps.count -= !given; /* It is for this reading only. */
     request.progress = console_progress();
     sx_experiment *experiment;
     sx_store *store = NULL;

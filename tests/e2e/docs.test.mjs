@@ -32,8 +32,8 @@ const fileOf = (source) => /^\/\* (\w+\.c) \*\//.exec(source.body)?.[1];
 
 /** What a page has that looks like a command, and yet is neither run nor listed. */
 function strays(page) {
-  const program = '(\\./dev|\\S*sextant\\S*|sudo|g?cc|make|cmake|curl|mpirun|lttng|uftrace|perf|trace-cmd)';
-  const starts = new RegExp(`^\\s*(\\$ )?${program} `, 'm');
+  const tool = '(\\./dev|\\S*sextant\\S*|sudo|g?cc|make|cmake|curl|mpirun|lttng|uftrace|perf|trace-cmd)';
+  const starts = new RegExp(`^\\s*(\\$ )?${tool} `, 'm');
   const isRun = (name) => page.blocks.some((block) => block.commands.some(({ line }) => line.includes(name)));
   const stray = ({ language, body }) => {
     switch (language) {

@@ -106,5 +106,7 @@ test("a beginner's mistakes in a map get advice that fits", () => {
   const log = path.join(root, 'examples/log/orders.log');
   check(/pattern fits its lines/, "log: { pattern: '^(?<time>never)' }", '--trace', log);
   assert.match(home.ok('check', log.replace(/log$/, 'yaml'), '--trace', log), /map orders is valid/);
+  const more = home.write('more.yaml', 'rules: [{ on: failure, emit: mem.free }]');
+  assert.match(home.ok('check', more, '--trace', log, '--map', log.replace(/log$/, 'yaml')), /is valid/);
   home.fails(0, /needs its --map/, 'live', log, '-o', 'store', '--idle-exit', '1ms');
 });

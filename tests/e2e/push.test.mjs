@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { Home, example, exampleSymbols, pick, program, root } from './sextant.mjs';
+import { Home, example, exampleSymbols, program, root } from './sextant.mjs';
 
 const skip = process.env.SEXTANT_SANITIZE && 'a plain program cannot load a sanitized library';
 
