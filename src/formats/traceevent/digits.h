@@ -3,7 +3,12 @@
 #define SX_FORMATS_TRACEEVENT_DIGITS_H
 #include "formats/traceevent/parser.h"
 
+/* Sanitized builds use -Og, at which GCC refuses to inline a call through a pointer. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SX_TE_INLINE static inline
+#else
 #define SX_TE_INLINE __attribute__((always_inline)) static inline
+#endif
 
 enum {
     SX_TE_MARGIN = 32, /* So many bytes must follow wherever one of these starts to read. */
