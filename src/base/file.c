@@ -64,10 +64,32 @@ sx_status sx_file_open(const char *path, int flags, int *fd, sx_error *err)
     return *fd >= 0 ? SX_OK : sx_fail_errno(err, "%s", path);
 }
 
+/*
+ * On AMD's Zen 3 the kernel copies five times slower to an address that lies just past its source's
+ * place in a page, which is where malloc puts a large buffer. So such a read goes a little further
+ * on, and is moved back. Gives the bytes read, and leaves the last few and any failure to the
+ * caller.
+ */
+static size_t read_around_slow_copy(int fd, uint64_t offset, char *to, size_t size)
+{
+    enum {
+        PAGE = 4096,
+        SLOW_LEAD = 32,
+    };
+    uint64_t lead = ((uintptr_t)to - offset) % PAGE;
+    if (size < PAGE || lead == 0 || lead >= SLOW_LEAD) {
+        return 0;
+    }
+    ssize_t done = pread(fd, to + SLOW_LEAD, size - SLOW_LEAD, (off_t)offset);
+    size_t got = done > 0 ? (size_t)done : 0;
+    memmove(to, to + SLOW_LEAD, got);
+    return got;
+}
+
 sx_status sx_file_read_at(int fd, const char *path, uint64_t offset, void *to, size_t size,
                           size_t *got, sx_error *err)
 {
-    for (*got = 0; *got < size;) {
+    for (*got = read_around_slow_copy(fd, offset, to, size); *got < size;) {
         ssize_t done = pread(fd, (char *)to + *got, size - *got, (off_t)(offset + *got));
         if (done == 0) {
             break;

@@ -190,6 +190,25 @@ static void count_up(void *counter)
     atomic_fetch_add((atomic_int *)counter, 1);
 }
 
+TEST(a_read_gives_the_same_bytes_at_any_place_in_a_page)
+{
+    static _Alignas(4096) char to[3 * 4096];
+    char content[6000];
+    SX_AUTO_CLOSE int fd = -1;
+    for (uint64_t i = 0, seed = 1; i < sizeof content; i++) {
+        content[i] = (char)test_random(&seed, 256);
+    }
+    const char *path = test_file(test_folder(), "bytes", (sx_text){content, sizeof content});
+    ASSERT_OK(sx_file_open(path, O_RDONLY, &fd, err));
+    for (size_t place = 0; place < 64; place++) {
+        size_t size = place % 2 ? 5000 : 7000;
+        size_t got;
+        ASSERT_OK(sx_file_read_at(fd, path, 8, to + place, size, &got, err));
+        assert_int_equal(got, SX_MIN(size, sizeof content - 8));
+        assert_memory_equal(to + place, content + 8, got);
+    }
+}
+
 TEST(every_task_runs_once)
 {
     for (unsigned threads = 1; threads <= 3; threads++) {
@@ -269,6 +288,7 @@ int main(void)
         cmocka_unit_test(sort_keys_order_as_values_do_and_values_survive_a_copy),
         cmocka_unit_test(the_sorter_is_stable_in_memory_and_on_disk),
         cmocka_unit_test(percentiles_are_within_one_percent_after_a_round_trip),
+        cmocka_unit_test(a_read_gives_the_same_bytes_at_any_place_in_a_page),
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(a_search_counts_its_steps_over_the_whole_text),
         cmocka_unit_test(a_live_zstd_input_may_pause_inside_a_frame),
