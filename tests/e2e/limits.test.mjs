@@ -21,11 +21,13 @@ const page = fs.readFileSync(`${root}/docs/limits.md`, 'utf8');
 const rows = [...page.matchAll(/^\| (.+?) \| (.+?) \|/gm)].filter(([, what]) => what !== 'What');
 
 test('the rows and the cases are the same', () => {
-  assert.deepEqual(rows.map(([, what]) => what).sort(), Object.keys(cases).sort());
+  const names = rows.map(([, what]) => what);
+  assert.deepEqual(names.filter((name) => !cases[name]), [], 'add a case in tests/e2e/limits');
+  assert.deepEqual(Object.keys(cases).filter((name) => !names.includes(name)), [], 'add a row to docs/limits.md');
 });
 
-for (const [, what, limit] of rows) {
-  const postponed = cases[what]?.slow && !process.env.SEXTANT_SLOW_TESTS && 'runs in ./dev test limits';
+for (const [, what, limit] of rows.filter(([, name]) => cases[name])) {
+  const postponed = cases[what].slow && !process.env.SEXTANT_SLOW_TESTS && 'runs in ./dev test limits';
   const skip = postponed || (process.env.SEXTANT_SANITIZE === 'thread' && 'a limit is no matter of threads');
   test(`${what}: ${limit}`, { skip }, (t) => cases[what](figure(limit), t));
 }

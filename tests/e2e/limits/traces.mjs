@@ -62,7 +62,8 @@ export default {
   'A record of a text format': slow(refuses(/a record is longer/, (home, n) => count(home, event(1, 'e') + event(2, 'e', { a: 'x'.repeat(n) })), 0.1)),
   'Nesting of JSON': warns(/bad_records[^]*nest deeper/, (home, n) => ['events', home.write('trace', `${event(1, 'e')}{"time":2,"name":"e","a":${nested(n, '[', '', ']')}}\n`)]),
   'Nesting of XML': testedIn('unit/xml_test.c', '128 levels', 'src/base', 'SX_MAX_XML_DEPTH'),
-  'Attributes of an XML element': testedIn('unit/xml_test.c', 'too_many_attributes_are_refused', 'src/base', 'SX_MAX_XML_ATTRIBUTES'),
+  'Attributes of an XML element': refuses(/more than \d+ attributes/, (home, n) =>
+    count(home, `<trace><event timestamp="1" name="e" ${joined(n - 2, (i) => `a${i}="1"`, ' ')}/></trace>`, '--type', 'xml')),
   'CTF metadata': slow(refuses(/larger than the limit/, (home, n) => {
     const args = ctf(home, 'u8 a;');
     home.write('trace/metadata', home.read('trace/metadata').padEnd(n));
@@ -79,6 +80,17 @@ export default {
   'A CTF integer': holdsUpTo((home, n) => {
     ctf(home, `integer { size = ${Math.ceil(n / 8) * 8}; } a;`, Buffer.alloc(72));
     return listEvents(home, 'trace')[0].fields.a === 0;
+  }),
+  'A variable-length CTF integer': warns(/64 bits/, (home, n) => {
+    const member = { name: 'a', 'field-class': { type: 'variable-length-unsigned-integer' } };
+    const fragments = [
+      { type: 'preamble', version: 2 },
+      { type: 'data-stream-class' },
+      { type: 'event-record-class', name: 'e', 'payload-field-class': { type: 'structure', 'member-classes': [member] } },
+    ];
+    home.write('trace/metadata', fragments.map((fragment) => `\x1e${JSON.stringify(fragment)}\n`).join(''));
+    home.write('trace/stream', Buffer.from([1, ...list(n - 1, () => 0x80), 0]));
+    return ['events', 'trace'];
   }),
   'A CTF event': slow(warns(/too large|limit/, (home, n) => ctf(home, 'string a;', `\0${'x'.repeat(n - 1)}\0`), 0.1)),
   'Array elements in a CTF event': slow(warns(/too large|limit/, (home, n) => {
