@@ -1,23 +1,20 @@
 import assert from 'node:assert/strict';
-import path from 'node:path';
 import { test } from 'node:test';
-import { Home, root } from './sextant.mjs';
-
-const rtos = [path.join(root, 'examples/rtos/trace'), '--map', path.join(root, 'examples/rtos/map.yaml')];
+import { Home, root, rtosWithMap } from './sextant.mjs';
 
 test('the path of each thread covers its life without a gap, and the summary adds up to it', () => {
   const home = new Home();
-  const states = home.rows('table', 'thread_states', ...rtos, '--sort', 'start');
+  const states = home.rows('table', 'thread_states', ...rtosWithMap, '--sort', 'start');
   const tids = new Set(states.map((state) => state.tid));
   assert.ok(tids.size > 1);
   for (const tid of tids) {
     const own = states.filter((state) => state.tid === tid);
-    const steps = home.rows('critical-path', ...rtos, '--tid', tid);
+    const steps = home.rows('critical-path', ...rtosWithMap, '--tid', tid);
     assert.deepEqual([...steps.map((step) => step.start), own.at(-1).end], [own[0].start, ...steps.map((step) => step.end)]);
-    const totals = home.rows('critical-path', ...rtos, '--tid', tid, '--by', 'state').map((row) => BigInt(row.total));
+    const totals = home.rows('critical-path', ...rtosWithMap, '--tid', tid, '--by', 'state').map((row) => BigInt(row.total));
     assert.equal(totals.reduce((a, b) => a + b), BigInt(own.at(-1).end) - BigInt(own[0].start));
   }
-  assert.match(home.ok('critical-path', ...rtos, '--tid', [...tids][0]), /The critical path of thread .*\nstate +total +share/);
+  assert.match(home.ok('critical-path', ...rtosWithMap, '--tid', [...tids][0]), /The critical path of thread .*\nstate +total +share/);
 });
 
 test('a path without wake-ups says that it lacks them', () => {

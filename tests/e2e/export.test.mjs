@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { calls, packet, writeTrace } from './ctf.mjs';
 import { Server } from './serving.mjs';
-import { example, exampleSymbols, Home, pick, root } from './sextant.mjs';
+import { example, exampleSymbols, Home, pick, rtosWithMap } from './sextant.mjs';
 
 const CALL = 'pid tid depth start end duration function lane args';
 const listCalls = (home, ...args) => pick(home.rows('table', 'calls', ...args), CALL).sort();
@@ -72,23 +72,21 @@ test('traces with the same ids keep their threads apart', () => {
   assert.deepEqual(pick(rows, shape).sort(), pick(home.rows('table', 'calls', ...traces), shape).sort());
 });
 
-const rtos = [`${root}/examples/rtos/trace`, '--map', `${root}/examples/rtos/map.yaml`];
-
 test('thread states and CPUs become async slices, not calls', () => {
   const home = new Home();
-  home.ok('export', ...rtos, '-o', 'out.json');
+  home.ok('export', ...rtosWithMap, '-o', 'out.json');
   const { traceEvents } = JSON.parse(home.read('out.json'));
   assert.ok(!traceEvents.some((event) => 'BXi'.includes(event.ph)));
   for (const table of ['thread_states', 'cpu_threads']) {
     const slices = traceEvents.filter((event) => event.ph === 'b' && event.cat === table);
-    assert.equal(slices.length, home.rows('table', table, ...rtos).length);
+    assert.equal(slices.length, home.rows('table', table, ...rtosWithMap).length);
   }
 });
 
 test('a packed window answers as the original does for that range', () => {
   const home = new Home();
   home.write('tangle.json', tangle(3000));
-  const sources = [[example, ...exampleSymbols], rtos, ['tangle.json', '--offset', 'tangle.json=-5s']];
+  const sources = [[example, ...exampleSymbols], rtosWithMap, ['tangle.json', '--offset', 'tangle.json=-5s']];
   for (const source of sources) {
     const info = home.ok('info', ...source, '--format', 'json');
     const [start, end] = ['start', 'end'].map((key) => BigInt(info.match(`"${key}":(\\d+)`)[1]));

@@ -15,11 +15,7 @@ const sanitize = process.env.SEXTANT_SANITIZE ? `-fsanitize=${process.env.SEXTAN
 const SERVE = ['serve', '--port', '0', '--plugin', joblog];
 const EVENTS_PER_ROUND = 9;
 
-function shell(home, line) {
-  const { status, stdout, stderr } = home.shell(`set -e\n${line}`);
-  assert.equal(status, 0, line + stderr);
-  return stdout.trim();
-}
+const shell = (home, lines) => home.script(lines).trim();
 
 function probe(name, flags = '') {
   shell(workshop, `cc $CFLAGS -shared -fPIC $(pkg-config --cflags sextant) ${flags} "${root}/tests/e2e/probe_plugin.c" -o ${name}`);

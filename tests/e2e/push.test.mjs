@@ -19,12 +19,6 @@ function prepare() {
   return home;
 }
 
-function shell(home, script) {
-  const { status, stdout, stderr } = home.shell(`set -e; sextant() { "$SEXTANT" "$@"; }\n${script}`);
-  assert.equal(status, 0, stderr);
-  return stdout;
-}
-
 const block = (page, language) =>
   new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, 'm').exec(fs.readFileSync(path.join(root, page), 'utf8'))[1];
 
@@ -40,7 +34,7 @@ function callsIn(home, ...source) {
 
 test('the example gives the calls that LTTng recorded, and keeps their names', { skip }, () => {
   const home = prepare();
-  shell(home, block('examples/push/README.md', 'sh'));
+  home.script(block('examples/push/README.md', 'sh'));
   fs.rmSync(home.path('build/wordcount'));
   assert.deepEqual(callsIn(home, 'build/wordcount.store'), callsIn(home, example, ...exampleSymbols));
 });
@@ -78,8 +72,7 @@ int main(void) {
 test('a traced allocator, signals, a fork and unloaded libraries do no harm', { skip }, () => {
   const home = prepare();
   home.write('hostile.c', HOSTILE);
-  shell(
-    home,
+  home.script(
     `for name in one two; do
        echo "void $name(void) {}" | gcc -xc - -shared -fPIC -finstrument-functions -o $name.so
      done

@@ -11,6 +11,7 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const program = path.resolve(process.env.SEXTANT ?? path.join(root, 'build/sextant'));
 export const example = path.join(root, 'examples/wordcount/trace');
 export const exampleSymbols = ['--symbols', path.join(root, 'examples/wordcount/wordcount.nm')];
+export const rtosWithMap = [`${root}/examples/rtos/trace`, '--map', `${root}/examples/rtos/map.yaml`];
 
 // The sanitizers exit with 1 by default, which a test of a clear failure would accept.
 const SANITIZER_OPTIONS = 'exitcode=99';
@@ -72,6 +73,13 @@ export class Home {
   /** The same for a line of bash, in which "$SEXTANT" is the program. */
   shell(line) {
     return this.#spawn('bash', ['-o', 'pipefail', '-c', line]);
+  }
+
+  /** The output of lines of bash that must all succeed. */
+  script(lines) {
+    const { status, stdout, stderr } = this.shell(`set -e; sextant() { "$SEXTANT" "$@"; }\n${lines}`);
+    assert.equal(status, 0, `${lines}\n${stderr}`);
+    return stdout;
   }
 
   /** The output of a run that must succeed. */

@@ -7,7 +7,6 @@
 //   cuts     The same, but a cut brings a warning or an error.
 //   noticed  It changes only with a warning or an error.
 //   exact    It never changes: the answer is the same, or an error.
-import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import zlib from 'node:zlib';
 import { calls, metadata, packet, writeTrace } from './ctf.mjs';
@@ -24,11 +23,6 @@ function copy(home, from, to) {
   return to;
 }
 
-function shell(home, line) {
-  const { status, stderr } = home.shell(line);
-  assert.equal(status, 0, stderr);
-}
-
 /** A fuzz target's seed holds several files, with form feeds between them. */
 function split(home, name, files) {
   const pieces = seed(name).toString('latin1').split('\f');
@@ -39,7 +33,7 @@ function split(home, name, files) {
 function archive(home, name, ...options) {
   writeTrace(home, 'trace', someCalls(), packet(calls(2, { tid: 8 })));
   const files = 'trace/metadata trace/stream_0 trace/stream_1';
-  shell(home, `mkdir -p in && cmake -E tar ${options[0]} in/${name} --mtime=2020-01-01 ${options[1] ?? ''} ${files}`);
+  home.script(`mkdir -p in && cmake -E tar ${options[0]} in/${name} --mtime=2020-01-01 ${options[1] ?? ''} ${files}`);
   return [`in/${name}`];
 }
 
@@ -57,7 +51,7 @@ function index() {
 function elf(home) {
   const define = (name) => `.globl ${name}\n.type ${name}, %function\n${name}: .byte 0\n.size ${name}, 1\n`;
   home.write('app.s', define('outer') + define('inner'));
-  shell(home, 'mkdir in && cc -nostdlib -static app.s -o in/app -Wl,-Ttext=0xa,-N,-e,outer,--build-id');
+  home.script('mkdir in && cc -nostdlib -static app.s -o in/app -Wl,-Ttext=0xa,-N,-e,outer,--build-id');
   return 'in/app';
 }
 
@@ -113,7 +107,7 @@ const traces = [
   ['UTF-16', 'cuts', file(Buffer.from(`\ufeff${slices}`, 'utf16le'))],
   ['gzip', 'noticed', file(zlib.gzipSync(slices))],
   ['zstd', 'noticed', (home) => {
-    shell(home, `zstd -q --rm ${home.write('in/file', slices)}`);
+    home.script(`zstd -q --rm ${home.write('in/file', slices)}`);
     return ['in/file.zst'];
   }],
   ['tar', 'none', (home) => archive(home, 'a.tar', 'cf')],

@@ -228,6 +228,11 @@ sx_store *test_analyse(const char *events, const char *map)
     return test_analyse_with(events, map, NULL);
 }
 
+void test_free_store(sx_store **store)
+{
+    sx_store_free(*store);
+}
+
 const char *test_built_in_map(const char *name)
 {
     const sx_embedded_file *file = sx_embedded_maps;
@@ -284,6 +289,14 @@ const char *test_rows(const sx_store *store, const char *table, const char *colu
     SX_VEC_FREE(&self.picks);
     SX_VEC_FREE(&all);
     return sx_buf_string(&out);
+}
+
+const char *test_sorted(const sx_store *store, const char *table, const char *columns,
+                        const char *sort)
+{
+    sx_query query = SX_QUERY_ALL;
+    query.sort = sort;
+    return test_rows(store, table, columns, &query);
 }
 
 static sx_status fold(void *user, const sx_stack *stack, SX_UNUSED sx_error *err)

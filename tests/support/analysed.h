@@ -20,6 +20,9 @@
 sx_store *test_analyse(const char *events, const char *map);
 /* The same, with an added analysis. */
 sx_store *test_analyse_with(const char *events, const char *map, const sx_analysis *extra);
+/* Declares a pointer to a store, which is freed when it leaves scope. */
+#define AUTO_STORE __attribute__((cleanup(test_free_store))) sx_store *
+void test_free_store(sx_store **store);
 /* Its text, for a map whose `when` an array cannot meet. */
 const char *test_built_in_map(const char *name);
 
@@ -29,6 +32,15 @@ const char *test_built_in_map(const char *name);
  */
 const char *test_rows(const sx_store *store, const char *table, const char *columns,
                       const sx_query *query);
+/* The same in the order of the `sort` columns. */
+const char *test_sorted(const sx_store *store, const char *table, const char *columns,
+                        const char *sort);
+
+static inline const char *test_in_order(const sx_store *store, const char *table,
+                                        const char *columns)
+{
+    return test_sorted(store, table, columns, columns);
+}
 
 /* Its flame graph's stacks that have weight, folded. `query` may be NULL. Lives as long. */
 const char *test_folded(const sx_store *store, const sx_query *query);

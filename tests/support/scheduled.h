@@ -34,13 +34,4 @@
     "- {on: enter, emit: call.enter, with: {function: fn}}\n"                                      \
     "- {on: leave, emit: call.exit, with: {function: fn}}\n"
 
-/* As test_rows, in the order of the `sort` columns. */
-static inline const char *test_sorted(const sx_store *store, const char *table, const char *columns,
-                                      const char *sort)
-{
-    sx_query query = SX_QUERY_ALL;
-    query.sort = sort;
-    return test_rows(store, table, columns, &query);
-}
-
 #endif

@@ -21,35 +21,15 @@ static const char map[] =
     "  - { on: back, emit: syscall.exit, with: { tid: tid } }\n"
     "  - { on: malloc, emit: mem.alloc, with: { tid: tid, size: 1 } }\n";
 
-#define AUTO_STORE __attribute__((cleanup(free_store))) sx_store *
 #define PLACES "depth,start,end,function"
-
-static void free_store(sx_store **store)
-{
-    sx_store_free(*store);
-}
-
-static sx_status fold(void *user, const sx_stack *stack, SX_UNUSED sx_error *err)
-{
-    for (size_t i = 0; stack->self > 0 && i < stack->depth; i++) {
-        sx_buf_printf(user, "%s%.*s", i > 0 ? ";" : "", SX_TEXT_ARG(stack->frames[i]));
-    }
-    if (stack->self > 0) {
-        sx_buf_printf(user, " %" PRId64 "\n", stack->self);
-    }
-    return SX_OK;
-}
 
 static void assert_flame(const sx_store *store, const char *level, const char *weight,
                          const char *wanted)
 {
-    sx_error *err = &(sx_error){0};
     sx_query query = SX_QUERY_ALL;
     query.by = (sx_strings){&level, level != NULL, 1};
     query.weight = weight;
-    SX_AUTO_BUF sx_buf folded = {0};
-    ASSERT_OK(sx_flame_stacks(store, &query, fold, &folded, err));
-    ASSERT_TEXT(sx_buf_text(&folded), wanted);
+    assert_string_equal(test_folded(store, &query), wanted);
 }
 
 static void assert_calls(const sx_store *store, const char *columns, const char *wanted)
@@ -211,15 +191,22 @@ TEST(a_call_belongs_to_the_scopes_open_at_its_entry)
                  "- /a 7 SELECT\n1 - - main\n1 /a - serve\n1 /b - serve\n");
 }
 
+static sx_status refuse_stack(SX_UNUSED void *user, SX_UNUSED const sx_stack *stack, sx_error *err)
+{
+    return sx_fail(err, SX_EIO, "a stack came");
+}
+
 TEST(a_wrong_level_or_weight_gets_the_nearest_name)
 {
     AUTO_STORE store = test_analyse("0 begin route=/a\n1 enter fn=f\n2 exit\n", map);
     sx_query query = SX_QUERY_ALL;
     query.weight = "offcpu";
-    ASSERT_FAILS(sx_flame_stacks(store, &query, fold, NULL, err), SX_EINVAL, "mean 'off-cpu'");
+    ASSERT_FAILS(sx_flame_stacks(store, &query, refuse_stack, NULL, err), SX_EINVAL,
+                 "mean 'off-cpu'");
     query.weight = NULL;
     query.by = (sx_strings){(const char *[]){"ruote"}, 1, 1};
-    ASSERT_FAILS(sx_flame_stacks(store, &query, fold, NULL, err), SX_EINVAL, "mean 'route'");
+    ASSERT_FAILS(sx_flame_stacks(store, &query, refuse_stack, NULL, err), SX_EINVAL,
+                 "mean 'route'");
 }
 
 TEST(samples_add_their_weights)

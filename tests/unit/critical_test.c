@@ -11,13 +11,6 @@ static const char span_map[] =
     "- {on: span, emit: span, with: {id: id, name: id, duration: d, trace: 't ?? null',\n"
     "   parent: 'p ?? null'}}\n";
 
-#define AUTO_STORE __attribute__((cleanup(free_store))) sx_store *
-
-static void free_store(sx_store **store)
-{
-    sx_store_free(*store);
-}
-
 typedef struct printing {
     sx_buf text;
     const char *columns; /* A digit for each. */

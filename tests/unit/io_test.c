@@ -4,7 +4,6 @@
 
 #define LTTNG "0 !env tracer_name=lttng-modules kernel_release=6.1.0-amd64\n"
 #define PLACES "sector,size,start,end,wait,service"
-#define AUTO_STORE __attribute__((cleanup(free_store))) sx_store *
 #define ASSERT_ROWS(table, columns, query, rows)                                                   \
     assert_string_equal(test_rows(store, table, columns, query), rows)
 
@@ -13,11 +12,6 @@ static const char map[] =
     "- {on: queue, emit: io.queue, with: {device: sda, sector: at, size: size, direction: read}}\n"
     "- {on: issue, emit: io.issue, with: {device: sda, sector: at, size: size, direction: read}}\n"
     "- {on: done, emit: io.complete, with: {device: sda, sector: at}}\n";
-
-static void free_store(sx_store **store)
-{
-    sx_store_free(*store);
-}
 
 static sx_query between(int64_t start, int64_t end)
 {

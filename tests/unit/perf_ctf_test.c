@@ -2,20 +2,6 @@
 
 #include <link.h>
 
-#define AUTO_STORE __attribute__((cleanup(free_store))) sx_store *
-
-static void free_store(sx_store **store)
-{
-    sx_store_free(*store);
-}
-
-static const char *sorted(const sx_store *store, const char *table, const char *columns)
-{
-    sx_query query = SX_QUERY_ALL;
-    query.sort = columns;
-    return test_rows(store, table, columns, &query);
-}
-
 TEST(an_early_conversion_has_its_cpu_in_a_field_and_old_state_bits)
 {
     AUTO_STORE store =
@@ -27,12 +13,12 @@ TEST(an_early_conversion_has_its_cpu_in_a_field_and_old_state_bits)
                      "34 irq:irq_handler_exit perf_cpu=3 irq=9\n"
                      "40 end\n",
                      NULL);
-    assert_string_equal(sorted(store, "cpu_threads", "cpu,start,end,tid"),
+    assert_string_equal(test_in_order(store, "cpu_threads", "cpu,start,end,tid"),
                         "3 10 20 7\n3 20 30 8\n3 30 40 7\n");
-    assert_string_equal(sorted(store, "thread_states", "tid,start,state"),
+    assert_string_equal(test_in_order(store, "thread_states", "tid,start,state"),
                         "7 10 running\n7 20 wait_cpu\n7 30 running\n7 32 interrupted\n"
                         "7 34 running\n8 20 running\n8 30 exit\n");
-    assert_string_equal(sorted(store, "interrupts", "cpu,number,name"), "3 9 eth0\n");
+    assert_string_equal(test_in_order(store, "interrupts", "cpu,number,name"), "3 9 eth0\n");
 }
 
 TEST(a_fork_that_is_logged_twice_makes_one_thread_and_raw_calls_get_names)
@@ -50,9 +36,10 @@ TEST(a_fork_that_is_logged_twice_makes_one_thread_and_raw_calls_get_names)
         "31 sched:sched_switch cpu=1 prev_pid=8 prev_state=16 next_pid=0\n"
         "40 end\n",
         NULL);
-    assert_string_equal(sorted(store, "threads", "tid,pid,name,end"),
+    assert_string_equal(test_in_order(store, "threads", "tid,pid,name,end"),
                         "7 7 make 40\n8 7 worker 31\n");
-    assert_string_equal(sorted(store, "syscalls", "tid,name,start,end,ret"), "8 openat 22 25 -2\n");
+    assert_string_equal(test_in_order(store, "syscalls", "tid,name,start,end,ret"),
+                        "8 openat 22 25 -2\n");
 }
 
 /* The first object is this program. */

@@ -1,19 +1,5 @@
 #include "support/analysed.h"
 
-#define AUTO_STORE __attribute__((cleanup(free_store))) sx_store *
-
-static void free_store(sx_store **store)
-{
-    sx_store_free(*store);
-}
-
-static const char *sorted(const sx_store *store, const char *table, const char *columns)
-{
-    sx_query query = SX_QUERY_ALL;
-    query.sort = columns;
-    return test_rows(store, table, columns, &query);
-}
-
 TEST(a_thread_pends_is_readied_by_an_interrupt_sleeps_and_aborts)
 {
     AUTO_STORE store = test_analyse("1 thread_create thread_id=64 name=unknown\n"
@@ -39,13 +25,13 @@ TEST(a_thread_pends_is_readied_by_an_interrupt_sleeps_and_aborts)
                                     "60 thread_switched_out thread_id=64 name=main\n"
                                     "70 named_event name=level arg0=5 arg1=0\n",
                                     test_built_in_map("zephyr"));
-    assert_string_equal(sorted(store, "threads", "tid,name,priority"), "64 main -2\n");
-    assert_string_equal(sorted(store, "thread_states", "start,state"),
+    assert_string_equal(test_in_order(store, "threads", "tid,name,priority"), "64 main -2\n");
+    assert_string_equal(test_in_order(store, "thread_states", "start,state"),
                         "10 running\n20 wait_blocked\n31 wait_cpu\n35 running\n40 wait_cpu\n"
                         "45 running\n50 wait_blocked\n55 running\n60 exit\n");
-    assert_string_equal(sorted(store, "interrupts", "start,end,name"), "30 33 isr\n");
-    assert_string_equal(sorted(store, "cpu_idle", "start,end"), "22 30\n");
-    assert_string_equal(sorted(store, "counters", "name,time,value"), "level 70 5\n");
+    assert_string_equal(test_in_order(store, "interrupts", "start,end,name"), "30 33 isr\n");
+    assert_string_equal(test_in_order(store, "cpu_idle", "start,end"), "22 30\n");
+    assert_string_equal(test_in_order(store, "counters", "name,time,value"), "level 70 5\n");
 }
 
 TEST(an_older_version_tells_a_wait_by_the_call_that_blocks)
@@ -60,8 +46,8 @@ TEST(an_older_version_tells_a_wait_by_the_call_that_blocks)
                                     "38 thread_resume thread_id=96 name=unknown\n"
                                     "40 idle\n",
                                     test_built_in_map("zephyr"));
-    assert_string_equal(sorted(store, "threads", "tid,name"), "64 -\n96 -\n");
-    assert_string_equal(sorted(store, "thread_states", "tid,start,state"),
+    assert_string_equal(test_in_order(store, "threads", "tid,name"), "64 -\n96 -\n");
+    assert_string_equal(test_in_order(store, "thread_states", "tid,start,state"),
                         "64 10 running\n64 20 wait_blocked\n64 30 running\n"
                         "96 20 running\n96 30 wait_cpu\n96 35 wait_blocked\n96 38 wait_cpu\n");
 }
@@ -78,7 +64,7 @@ TEST(instrumentation_gives_calls_at_the_times_in_their_fields)
                                     test_built_in_map("zephyr-instrumentation"));
     assert_string_equal(test_rows(store, "calls", "tid,start,end,function,on_cpu", NULL),
                         "64 10 40 0x101 15\n");
-    assert_string_equal(sorted(store, "threads", "tid,name"), "64 main\n");
+    assert_string_equal(test_in_order(store, "threads", "tid,name"), "64 main\n");
 }
 
 int main(void)

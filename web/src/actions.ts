@@ -7,10 +7,9 @@ import type { Icon } from './dom';
 import { formatTime } from './format';
 import { linkTo } from './link';
 import { stepThread, zoomToSelection } from './navigate';
-import { prompt, report, toast } from './popups';
+import { attempt, prompt, toast } from './popups';
 import type { State } from './state';
 import { loadBookmarks } from './sync';
-import { busy } from './tasks';
 import { switchTheme } from './theme';
 import { holds, middleOf, parseTime } from './time';
 import { pointerShare } from './timeline/gestures';
@@ -107,7 +106,7 @@ export function actionsOf(state: State, timeline: Timeline): Action[] {
 }
 
 export function perform(action: Action): void {
-  busy(Promise.resolve().then(action.run)).catch(report);
+  attempt(Promise.resolve().then(action.run));
 }
 
 function repeatWhileDown(press: KeyboardEvent, hold: (steps: number) => void): void {

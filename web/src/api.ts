@@ -54,7 +54,7 @@ export interface Graph {
   tracks: Track[];
 }
 
-export interface TableInfo {
+interface TableInfo {
   name: string;
   summary: string;
   timedBy: string | null;
@@ -67,7 +67,7 @@ export interface Catalog {
 }
 
 /** Times here are offsets from the start that was asked for. */
-export interface Picture {
+interface Picture {
   texts: string[];
   /** For a chart, a value for each step. Otherwise start, end, count, label and style of each box. */
   rows: Integer[][];
@@ -93,7 +93,7 @@ export interface Sheet {
   rows: unknown[][];
 }
 
-export interface Query {
+interface Query {
   range?: Range;
   by?: string[];
   filter?: string;
@@ -146,7 +146,7 @@ function queryParameters({ range, by, ...rest }: Query) {
 
 /** One experiment on the server. */
 export class Api {
-  private readonly path: string;
+  readonly path: string;
 
   constructor(readonly uuid: string) {
     this.path = `experiments/${encodeURIComponent(uuid)}`;

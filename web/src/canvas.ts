@@ -19,7 +19,7 @@ const INK_NAMES = [
 /** The theme's colours, from the style sheet. */
 export const ink = {} as Record<(typeof INK_NAMES)[number], string>;
 
-export interface Paint {
+interface Paint {
   fill: string;
   text: string;
 }

@@ -11,7 +11,7 @@ function timeOf(text: string | null | undefined): bigint | undefined {
   return /^-?\d{1,19}$/.test(text ?? '') ? BigInt.asIntN(64, BigInt(text!)) : undefined;
 }
 
-function rangeOf(text: string | null): Range | undefined {
+function parseRange(text: string | null): Range | undefined {
   const [start, end] = (text ?? '').split('_').map(timeOf);
   return start === undefined || end === undefined || start === end
     ? undefined
@@ -21,9 +21,9 @@ function rangeOf(text: string | null): Range | undefined {
 function restore(state: State): void {
   const address = readAddress();
   const track = address.get('track');
-  state.zoomed = rangeOf(address.get('window'));
+  state.zoomed = parseRange(address.get('window'));
   state.following = !state.zoomed;
-  state.selection = rangeOf(address.get('selection'));
+  state.selection = parseRange(address.get('selection'));
   state.cursor = timeOf(address.get('cursor'));
   state.picked = track && state.cursor !== undefined ? { track, time: state.cursor } : undefined;
   for (const name of ['pinned', 'toggled'] as const) {

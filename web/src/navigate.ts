@@ -2,7 +2,7 @@
 import type { Integer } from './http';
 import { toast } from './popups';
 import type { State } from './state';
-import { holds, lengthOf } from './time';
+import { holds, lengthOf, rangeOf } from './time';
 import { fetchStrips } from './timeline/strips';
 import type { Lane } from './timeline/tree';
 
@@ -16,7 +16,7 @@ export function bringIntoView(state: State, time: bigint): void {
 
 /** To the next or previous change of state, entry or exit of the picked thread. */
 export async function stepThread(state: State, backward: boolean): Promise<void> {
-  const node = state.tree.lanes.get(state.picked?.track ?? '')?.node;
+  const node = state.pickedLane?.node;
   if (!node || !state.picked) {
     toast('Click a thread or a track first.');
     return;
@@ -34,7 +34,7 @@ export async function stepThread(state: State, backward: boolean): Promise<void>
 
 export async function zoomToSelection(state: State): Promise<void> {
   const box = state.picked && (await state.api.details(state.picked.track, state.picked.time));
-  const range = state.selection ?? (box && { start: BigInt(box.start), end: BigInt(box.end) });
+  const range = state.selection ?? (box && rangeOf(box));
   if (range) {
     state.frame(range);
   } else {

@@ -1,6 +1,7 @@
 // The tooltip, passing messages, and the frame of a dialog.
 import { type Child, el, fill, iconButton } from './dom';
 import { messageOf } from './http';
+import { busy } from './tasks';
 
 const POINTER_GAP = 14;
 const TOAST_MS = 5000;
@@ -35,6 +36,11 @@ export function toast(message: string): void {
 
 export const report = (error: unknown) => toast(messageOf(error));
 
+/** Lets work run on, and says so if it fails. */
+export function attempt(work: Promise<unknown>): void {
+  busy(work).catch(report);
+}
+
 export function openDialog(title: string, ...content: Child[]): HTMLDialogElement {
   const close = iconButton('close', 'Close', () => dialog.close());
   const dialog: HTMLDialogElement = el(
@@ -49,6 +55,10 @@ export function openDialog(title: string, ...content: Child[]): HTMLDialogElemen
   dialog.showModal();
   dialog.scrollTop = 0;
   return dialog;
+}
+
+export function openWideDialog(title: string, ...content: Child[]): void {
+  openDialog(title, ...content).classList.add('wide');
 }
 
 /** Asks for one line. `accept` throws to say what is wrong with it. */

@@ -1,9 +1,9 @@
 // What the page shows, and who to tell when it changes.
 import type { Api, Bookmark, Catalog, Experiment } from './api';
 import { type Range, least, lengthOf, middleOf, most, whole } from './time';
-import { type Node, Tree } from './timeline/tree';
+import { type Lane, type Node, Tree } from './timeline/tree';
 
-export type Topic =
+type Topic =
   | 'status' // The experiment's description was read again.
   | 'data' // The store has grown, or its tracks have arrived.
   | 'window'
@@ -15,7 +15,7 @@ export type Topic =
   | 'theme';
 
 /** A box on the time line: the one on that track at that time. */
-export interface Picked {
+interface Picked {
   track: string;
   time: bigint;
 }
@@ -80,6 +80,10 @@ export class State {
   /** Another process is writing the store. */
   get live(): boolean {
     return this.growing && !this.experiment.progress;
+  }
+
+  get pickedLane(): Lane | undefined {
+    return this.tree.lanes.get(this.picked?.track ?? '');
   }
 
   hasTable(name: string): boolean {

@@ -1,6 +1,6 @@
 // Keeps the state in step with a store that is being built, or is live.
 import { recordOf } from './api';
-import { report } from './popups';
+import { attempt } from './popups';
 import type { State } from './state';
 import { busy } from './tasks';
 import { type Activity, Tree } from './timeline/tree';
@@ -55,7 +55,7 @@ export async function keepInStep(state: State): Promise<void> {
   for (let spent = 0; state.growing;) {
     await new Promise((resolve) => setTimeout(resolve, Math.max(POLL_MS, spent * REST_PER_WORK)));
     const start = performance.now();
-    await busy(poll()).catch(report);
+    await attempt(poll());
     spent = performance.now() - start;
   }
 }

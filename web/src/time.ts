@@ -1,4 +1,5 @@
 // Times are nanoseconds in BigInts. Only distances on the screen are doubles.
+import type { Integer } from './http';
 
 /** Half-open. */
 export interface Range {
@@ -8,6 +9,11 @@ export interface Range {
 
 export const least = (a: bigint, b: bigint) => (a < b ? a : b);
 export const most = (a: bigint, b: bigint) => (a > b ? a : b);
+/** The range of something in a reply. */
+export function rangeOf({ start, end }: { start: Integer; end: Integer }): Range {
+  return { start: BigInt(start), end: BigInt(end) };
+}
+
 export const lengthOf = (range: Range) => range.end - range.start;
 export const middleOf = (range: Range) => range.start + lengthOf(range) / 2n;
 export const between = (a: bigint, b: bigint): Range => ({ start: least(a, b), end: most(a, b) });

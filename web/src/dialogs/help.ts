@@ -1,6 +1,6 @@
 import type { Action } from '../actions';
 import { el } from '../dom';
-import { openDialog } from '../popups';
+import { openWideDialog } from '../popups';
 
 const POINTER = [
   ['Scroll tracks', 'Wheel'],
@@ -43,5 +43,5 @@ export function showHelp(actions: Action[]): void {
       ...group('After Tab into a list', lists),
     ),
   );
-  openDialog('Help', columns).classList.add('wide');
+  openWideDialog('Help', columns);
 }

@@ -1,7 +1,7 @@
 import type { Style } from '../api';
 import { paintOf } from '../canvas';
 import { el } from '../dom';
-import { openDialog } from '../popups';
+import { openWideDialog } from '../popups';
 import type { State } from '../state';
 
 const SWATCH_HEIGHT = 16;
@@ -22,7 +22,5 @@ export function showLegend(state: State): void {
   const rest =
     'Calls, spans and the threads on a CPU take their colour from their name. A triangle is an ' +
     'instant. An arrow is a wake-up or a flow; arrows appear once few enough are in sight.';
-  openDialog('Legend', el('div.columns', {}, ...groups), el('p.hint', {}, rest)).classList.add(
-    'wide',
-  );
+  openWideDialog('Legend', el('div.columns', {}, ...groups), el('p.hint', {}, rest));
 }

@@ -3,7 +3,7 @@ import { adviceOn } from '../advice';
 import type { Note } from '../api';
 import { definitions, el } from '../dom';
 import { formatClock, formatCount, plural, titleOf } from '../format';
-import { openDialog } from '../popups';
+import { openWideDialog } from '../popups';
 import type { State } from '../state';
 
 function describe({ name, count, examples }: Note): HTMLElement {
@@ -17,7 +17,7 @@ export function showNotes(state: State): void {
     name,
     adviceOn(state, [name]).join(),
   ]);
-  openDialog(
+  openWideDialog(
     'About this trace',
     error && el('p.problem', {}, error),
     definitions([
@@ -35,5 +35,5 @@ export function showNotes(state: State): void {
       : el('p.hint', {}, 'Nothing was lost, skipped or repaired.'),
     lacking.length > 0 &&
       el('details', {}, el('summary', {}, 'What to record to see more'), definitions(lacking)),
-  ).classList.add('wide');
+  );
 }

@@ -4,7 +4,7 @@ import { button, el, fill, icon, iconButton, onSubmit, refill } from '../dom';
 import { formatBytes } from '../format';
 import { Refusal, messageOf, request } from '../http';
 import { openExperiment } from '../link';
-import { openDialog } from '../popups';
+import { openWideDialog } from '../popups';
 import { Latest } from '../tasks';
 
 const CONFIGURATIONS = [
@@ -64,9 +64,7 @@ class Picker {
 
   constructor(private readonly current?: Experiment) {
     const top = el('div.bar', {}, this.up, this.path);
-    openDialog('Open', top, this.files, this.problem, this.buttons, this.known).classList.add(
-      'wide',
-    );
+    openWideDialog('Open', top, this.files, this.problem, this.buttons, this.known);
     onSubmit(this.path, () => this.path.value && this.browse(this.path.value));
     this.path.addEventListener('input', () => this.offer());
     this.run(async () => {

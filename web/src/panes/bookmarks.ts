@@ -1,14 +1,14 @@
 import type { Bookmark } from '../api';
 import { el, emptyState, iconButton, refill } from '../dom';
 import { formatDuration, formatTime } from '../format';
-import { report } from '../popups';
+import { attempt } from '../popups';
 import type { State } from '../state';
 import { loadBookmarks } from '../sync';
-import { busy } from '../tasks';
+import { rangeOf } from '../time';
 import type { PaneKind } from './pane';
 
 function entry(state: State, { uuid, name, ...times }: Bookmark): HTMLElement {
-  const range = { start: BigInt(times.start), end: BigInt(times.end) };
+  const range = rangeOf(times);
   const length = range.end - range.start;
   const go = () => {
     if (length > 0n) {
@@ -19,8 +19,7 @@ function entry(state: State, { uuid, name, ...times }: Bookmark): HTMLElement {
       state.point(range.start);
     }
   };
-  const remove = () =>
-    busy(state.api.removeBookmark(uuid).then(() => loadBookmarks(state))).catch(report);
+  const remove = () => attempt(state.api.removeBookmark(uuid).then(() => loadBookmarks(state)));
   const place = `${formatTime(range.start, state.origin)}${length > 0n ? ` for ${formatDuration(length)}` : ''}`;
   return el(
     'li',

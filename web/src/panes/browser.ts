@@ -1,21 +1,11 @@
 // A choice of tables, each over the selection, with a filter, a sort order and more rows on demand.
 import type { Sheet } from '../api';
-import {
-  type Child,
-  button,
-  el,
-  emptyState,
-  fill,
-  onSubmit,
-  refill,
-  searchBox,
-  select,
-} from '../dom';
+import { type Child, button, el, emptyState, fill, refill, select } from '../dom';
 import { fromTyped } from '../expression';
 import { plural } from '../format';
 import type { State } from '../state';
 import { type GridOptions, grid } from './grid';
-import { Loader, scopeOf } from './pane';
+import { Loader, rowFilter, scopeOf, sortedBy } from './pane';
 
 const FIRST_ROWS = 200;
 const MOST_ROWS = 12800;
@@ -47,12 +37,7 @@ export class Browser {
   ) {
     this.loader = new Loader(state);
     this.body = this.loader.body;
-    this.filter = searchBox(
-      'Filter rows',
-      'Filter: a name, or an expression',
-      this.option('filter'),
-    );
-    onSubmit(this.filter, () => state.setOption(`${id}.filter`, this.filter.value));
+    this.filter = rowFilter(state, `${id}.filter`);
     this.bar = el('div.bar', {}, this.chooser, this.filter, this.summary);
   }
 
@@ -96,8 +81,10 @@ export class Browser {
   private show(sheet: Sheet, source: Source, sort: string): void {
     const { state } = this;
     const more = sheet.rows.splice(this.limit).length > 0;
-    const onSort = (order: string) => state.setOption(`${this.id}.sort`, order);
-    const options = { origin: state.origin, sort, onSort, ...this.decorate(sheet, source) };
+    const options = {
+      ...sortedBy(state, `${this.id}.sort`, sort),
+      ...this.decorate(sheet, source),
+    };
     const showMore = () => {
       this.limit *= 4;
       state.emit('options');

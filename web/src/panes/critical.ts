@@ -4,12 +4,12 @@ import type { Details } from '../api';
 import { button, el, emptyState, fill, refill, select } from '../dom';
 import { formatDuration, formatText } from '../format';
 import type { State } from '../state';
-import { type Range, lengthOf } from '../time';
+import { type Range, lengthOf, rangeOf } from '../time';
 import type { Lane } from '../timeline/tree';
 import { type Choice, fetchPath, fetchSummary } from './critical_api';
 import { PathCanvas } from './critical_canvas';
 import { grid } from './grid';
-import { Loader, type Pane, type PaneKind } from './pane';
+import { type Pane, type PaneKind, Loader, sortedBy } from './pane';
 
 const GROUPINGS: [string, string][] = [
   ['state,source', 'By cause'],
@@ -27,7 +27,7 @@ export function hasCriticalPath(state: State, { graph, track }: Lane): boolean {
 
 /** A thread's path is over the selection or the window, and that of a call or a span over itself. */
 function choiceOf(state: State, { graph, track }: Lane, box: Details | null): Choice | undefined {
-  const range: Range | null = box && { start: BigInt(box.start), end: BigInt(box.end) };
+  const range: Range | null = box && rangeOf(box);
   if (graph.name === 'spans') {
     const id = box?.details.find(({ name }) => name === 'span_id')?.value;
     return range && id ? { span: formatText(id), at: range.start, range } : undefined;
@@ -55,7 +55,7 @@ class CriticalPane implements Pane {
 
   update(): void {
     const { state } = this;
-    const lane = state.tree.lanes.get(state.picked?.track ?? '');
+    const lane = state.pickedLane;
     const ownRange = ['spans', 'flame_chart'].includes(lane?.graph.name ?? '');
     const question = [
       state.picked,
@@ -102,8 +102,8 @@ class CriticalPane implements Pane {
       ? chosenSort
       : '-total';
     const [path, summary] = await Promise.all([
-      fetchPath(state.api.uuid, choice, this.element.clientWidth, signal),
-      fetchSummary(state.api.uuid, choice, by, sort, signal),
+      fetchPath(state.api, choice, this.element.clientWidth, signal),
+      fetchSummary(state.api, choice, by, sort, signal),
     ]);
     const call = lane.graph.name === 'flame_chart' && box ? `${box.label} in ` : '';
     refill(
@@ -118,8 +118,7 @@ class CriticalPane implements Pane {
       !choice.span &&
         select('Summary', GROUPINGS, grouping, (to) => state.setOption('critical.by', to)),
     );
-    const onSort = (order: string) => state.setOption('critical.sort', order);
-    const table = grid(summary, { origin: state.origin, sort, onSort, barred: 'total' });
+    const table = grid(summary, { ...sortedBy(state, 'critical.sort', sort), barred: 'total' });
     fill(this.loader.body, picture.element, el('div.body.summary', {}, table));
     picture.show(path, choice.range);
   }

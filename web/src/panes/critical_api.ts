@@ -1,5 +1,5 @@
 // The critical path, through the protocol's own routes.
-import type { Sheet } from '../api';
+import type { Api, Sheet } from '../api';
 import { type Integer, modelOf, request } from '../http';
 import type { Range } from '../time';
 
@@ -40,13 +40,13 @@ const parametersOf = ({ range, ...rest }: Choice) => ({
 });
 
 export async function fetchPath(
-  uuid: string,
+  api: Api,
   choice: Choice,
   pixels: number,
   signal: AbortSignal,
 ): Promise<Path> {
   const ask = async <Model>(route: string, more: object = {}) => {
-    const path = `experiments/${encodeURIComponent(uuid)}/outputs/${route}`;
+    const path = `${api.path}/outputs/${route}`;
     return (await modelOf<Model>(path, { ...parametersOf(choice), ...more }, signal))!;
   };
   const tree = await ask<{ entries: { id: number; labels: string[] }[] }>(
@@ -77,17 +77,12 @@ export async function fetchPath(
 }
 
 export function fetchSummary(
-  uuid: string,
+  api: Api,
   choice: Choice,
   by: string[],
   sort: string,
   signal: AbortSignal,
 ) {
   const parameters = { ...parametersOf(choice), group_by: by, sort, limit: MOST_GROUPS };
-  return request<Sheet>(
-    'POST',
-    `experiments/${encodeURIComponent(uuid)}/viewer/critical`,
-    parameters,
-    signal,
-  );
+  return request<Sheet>('POST', `${api.path}/viewer/critical`, parameters, signal);
 }

@@ -5,13 +5,11 @@ import { formatDuration, formatTime, plural } from '../format';
 import { hideTooltip, showTooltip } from '../popups';
 import type { State } from '../state';
 import { eachFrame } from '../tasks';
-import { type Range, Scale } from '../time';
+import { type Range, Scale, rangeOf } from '../time';
 import type { Path, Step } from './critical_api';
 
 const ROW_HEIGHT = 20;
 const LABEL_WIDTH = 170;
-
-const rangeOf = ({ start, end }: Step): Range => ({ start: BigInt(start), end: BigInt(end) });
 
 export class PathCanvas {
   readonly element: HTMLElement;

@@ -5,9 +5,9 @@ import { type Child, button, definitions, el, emptyState, fill } from '../dom';
 import { equals } from '../expression';
 import { formatClock, formatExact, formatText, formatTime, formatValue } from '../format';
 import { stepThread } from '../navigate';
-import { report } from '../popups';
+import { attempt } from '../popups';
 import type { State } from '../state';
-import { busy } from '../tasks';
+import { rangeOf } from '../time';
 import type { Lane, Node } from '../timeline/tree';
 import { hasCriticalPath } from './critical';
 import { Loader, type PaneKind } from './pane';
@@ -41,7 +41,7 @@ function inColumns(pairs: Pairs): Pairs[] {
 }
 
 function describe(state: State, lane: Lane, box: Details, more: Pairs): Child[] {
-  const range = { start: BigInt(box.start), end: BigInt(box.end) };
+  const range = rangeOf(box);
   const style = lane.styles.get(box.style ?? '');
   const swatch = el('span.swatch');
   swatch.style.background = paintOf(style?.colour ?? colourOfName(box.label)).fill;
@@ -59,7 +59,7 @@ function describe(state: State, lane: Lane, box: Details, more: Pairs): Child[] 
       ? Object.entries(value).map(([key, item]) => [key, formatText(item)])
       : [[name, formatValue(value, unit, state.origin)]],
   );
-  const step = (backward: boolean) => () => busy(stepThread(state, backward)).catch(report);
+  const step = (backward: boolean) => () => attempt(stepThread(state, backward));
   return [
     el(
       'div.bar',
@@ -84,7 +84,7 @@ export const detailsPane: PaneKind = {
     const loader = new Loader(state);
     async function show(signal: AbortSignal) {
       const { picked } = state;
-      const lane = state.tree.lanes.get(picked?.track ?? '');
+      const lane = state.pickedLane;
       const box = picked && lane && (await state.api.details(picked.track, picked.time, signal));
       if (box) {
         fill(loader.body, ...describe(state, lane, box, await callSite(state, box.label, signal)));

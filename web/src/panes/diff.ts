@@ -1,15 +1,14 @@
 // What changed between a baseline and the selection, or the whole trace.
 import { type Experiment, type Sheet, listExperiments } from '../api';
-import { button, el, emptyState, fill, onSubmit, refill, searchBox, select } from '../dom';
+import { button, el, emptyState, fill, refill, select } from '../dom';
 import { fromTyped } from '../expression';
 import { formatTime } from '../format';
 import { modelOf } from '../http';
-import { report, toast } from '../popups';
+import { attempt, toast } from '../popups';
 import type { State } from '../state';
-import { busy } from '../tasks';
 import type { Range } from '../time';
 import { grid } from './grid';
-import { Loader, type Pane, type PaneKind, scopeOf } from './pane';
+import { type Pane, type PaneKind, Loader, rowFilter, scopeOf, sortedBy } from './pane';
 
 const MOST_ROWS = 500;
 const RETRY_MS = 400;
@@ -24,12 +23,7 @@ class DiffPane implements Pane {
 
   constructor(private readonly state: State) {
     this.loader = new Loader(state);
-    const filter = searchBox(
-      'Filter rows',
-      'Filter: a name, or an expression',
-      state.option('diff.filter'),
-    );
-    onSubmit(filter, () => state.setOption('diff.filter', filter.value));
+    const filter = rowFilter(state, 'diff.filter');
     this.element = el(
       'div.pane',
       {},
@@ -46,7 +40,7 @@ class DiffPane implements Pane {
       this.others = all.filter(({ UUID }) => UUID !== this.state.api.uuid);
       this.state.emit('options');
     };
-    busy(listExperiments().then(keep)).catch(report);
+    attempt(listExperiments().then(keep));
   }
 
   /** The option is a range of this experiment as "START,END", or another's UUID. */
@@ -74,7 +68,7 @@ class DiffPane implements Pane {
     parameters: object,
     signal?: AbortSignal,
   ): Promise<Model> {
-    const path = `experiments/${encodeURIComponent(this.state.api.uuid)}/${route}`;
+    const path = `${this.state.api.path}/${route}`;
     for (;;) {
       const model = await modelOf<Model>(path, parameters, signal);
       if (model) {
@@ -121,7 +115,7 @@ class DiffPane implements Pane {
         button('Use the selection as baseline', () => this.keepSelection()),
         chosen !== '' &&
           state.catalog.weights.length > 0 &&
-          button('Save flame graph', () => void busy(this.savePicture()).catch(report)),
+          button('Save flame graph', () => attempt(this.savePicture())),
       );
     }
   }
@@ -146,11 +140,10 @@ class DiffPane implements Pane {
         return;
       }
       const sheet = await this.ask<Sheet>('diff', query, signal);
-      const onSort = (order: string) => state.setOption('diff.sort', order);
       refill(
         loader.body,
         sheet.rows.length > 0
-          ? grid(sheet, { origin: state.origin, sort, onSort })
+          ? grid(sheet, sortedBy(state, 'diff.sort', sort))
           : emptyState('No rows', 'None passes the filter.'),
         sheet.rows.length === MOST_ROWS && el('div.bar', {}, 'Filter or sort to see the rest.'),
       );

@@ -6,7 +6,7 @@ import { fromTyped } from '../expression';
 import { formatClock, formatCount, formatDuration, formatTime } from '../format';
 import { messageOf } from '../http';
 import { bringIntoView } from '../navigate';
-import { openDialog, report, toast } from '../popups';
+import { openWideDialog, report, toast } from '../popups';
 import type { State } from '../state';
 import { Latest, eachFrame } from '../tasks';
 import { allEvents, matchingEvents } from './event_source';
@@ -25,9 +25,7 @@ function showEvent(row: EventRow): void {
     Fields: row.fields,
     Context: row.context,
   };
-  openDialog(row.name, definitions(Object.entries(pairs).filter(([, text]) => text))).classList.add(
-    'wide',
-  );
+  openWideDialog(row.name, definitions(Object.entries(pairs).filter(([, text]) => text)));
 }
 
 class EventsPane implements Pane {

@@ -1,10 +1,14 @@
 // What a tab of the bottom panel is, and what the tabs share.
-import { el, emptyState, fill } from '../dom';
+import { type Sheet, recordOf } from '../api';
+import { el, emptyState, fill, onSubmit, searchBox } from '../dom';
 import { formatDuration } from '../format';
 import { messageOf } from '../http';
+import { revealRow } from '../navigate';
+import { attempt } from '../popups';
 import type { State } from '../state';
 import { Latest } from '../tasks';
 import { lengthOf } from '../time';
+import type { GridOptions } from './grid';
 
 export interface Pane {
   readonly element: HTMLElement;
@@ -57,4 +61,22 @@ export class Loader {
 
 export function scopeOf({ selection }: State): string {
   return selection ? `the selected ${formatDuration(lengthOf(selection))}` : 'the whole trace';
+}
+
+/** For a grid whose order is kept in an option. */
+export function sortedBy(state: State, option: string, sort = state.option(option)): GridOptions {
+  return { origin: state.origin, sort, onSort: (order) => state.setOption(option, order) };
+}
+
+/** For a grid whose rows lead to the time line, if they have a time. */
+export function revealing(state: State, sheet: Sheet): Partial<GridOptions> {
+  const timed = sheet.columns.some(({ name }) => name === 'start' || name === 'time');
+  return timed ? { onChoose: (row) => attempt(revealRow(state, recordOf(sheet, row))) } : {};
+}
+
+/** The box for a grid's filter, which is kept in an option. */
+export function rowFilter(state: State, option: string): HTMLInputElement {
+  const box = searchBox('Filter rows', 'Filter: a name, or an expression', state.option(option));
+  onSubmit(box, () => state.setOption(option, box.value));
+  return box;
 }

@@ -1,13 +1,10 @@
 // A SQL query over the selection. A row with a time leads to the time line.
-import { type Sheet, recordOf } from '../api';
+import { type Sheet } from '../api';
 import { button, el, emptyState, fill, onSubmit, searchBox } from '../dom';
 import { plural } from '../format';
-import { revealRow } from '../navigate';
-import { report } from '../popups';
 import type { State } from '../state';
-import { busy } from '../tasks';
 import { grid } from './grid';
-import { Loader, type PaneKind, scopeOf } from './pane';
+import { type PaneKind, Loader, revealing, scopeOf, sortedBy } from './pane';
 
 const MOST_ROWS = 1000;
 
@@ -15,14 +12,7 @@ function show(state: State, sheet: Sheet): HTMLElement {
   if (sheet.rows.length === 0) {
     return emptyState('The query gives no rows');
   }
-  const timed = sheet.columns.some(({ name }) => name === 'start' || name === 'time');
-  const onChoose = (row: unknown[]) => busy(revealRow(state, recordOf(sheet, row))).catch(report);
-  return grid(sheet, {
-    origin: state.origin,
-    sort: state.option('sql.sort'),
-    onSort: (sort) => state.setOption('sql.sort', sort),
-    ...(timed ? { onChoose } : {}),
-  });
+  return grid(sheet, { ...sortedBy(state, 'sql.sort'), ...revealing(state, sheet) });
 }
 
 export const sqlPane: PaneKind = {

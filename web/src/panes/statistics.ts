@@ -6,9 +6,8 @@ import { equals } from '../expression';
 import { formatText, titleOf } from '../format';
 import type { Integer } from '../http';
 import { revealRow } from '../navigate';
-import { report, toast } from '../popups';
+import { attempt, toast } from '../popups';
 import type { State } from '../state';
-import { busy } from '../tasks';
 import { Browser, type Source } from './browser';
 import type { GridOptions } from './grid';
 import { histogram } from './histogram';
@@ -69,7 +68,7 @@ export const statisticsPane: PaneKind = {
       side.body.hidden ||= !state.growing;
       const action = (cells: unknown[]) => {
         const row = recordOf(sheet, cells);
-        const go = () => busy(showSlowest(state, source, row)).catch(report);
+        const go = () => attempt(showSlowest(state, source, row));
         return row.get('max') !== null && button('Slowest', go);
       };
       const onChoose = (cells: unknown[]) => showSpread(source, recordOf(sheet, cells));

@@ -1,23 +1,15 @@
 // Any table of the store. A row with a time leads to the time line.
-import { recordOf } from '../api';
 import { el, emptyState } from '../dom';
 import { titleOf } from '../format';
-import { revealRow } from '../navigate';
-import { report } from '../popups';
-import { busy } from '../tasks';
 import { Browser } from './browser';
 import type { PaneKind } from './pane';
+import { revealing } from './pane';
 
 export const tablesPane: PaneKind = {
   id: 'tables',
   title: 'Tables',
   create(state) {
-    const browser = new Browser(state, 'tables', (sheet) => {
-      const timed = sheet.columns.some(({ name }) => name === 'start' || name === 'time');
-      const onChoose = (row: unknown[]) =>
-        busy(revealRow(state, recordOf(sheet, row))).catch(report);
-      return timed ? { onChoose } : {};
-    });
+    const browser = new Browser(state, 'tables', (sheet) => revealing(state, sheet));
     const sources = () =>
       state.catalog.tables
         .filter(({ name }) => !/_(stats|histogram)$/.test(name))

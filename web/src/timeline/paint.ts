@@ -134,7 +134,7 @@ export function paintArrows(pen: Pen, state: State, layout: Layout, strips: Stri
   const shift = Number(strips.arrows.origin - scale.range.start);
   const x = (offset: unknown) => (Number(offset) + shift) * scale.pixelsPerNs;
   const middle = (row: Row) => row.top + row.height / 2;
-  const picked = state.tree.lanes.get(state.picked?.track ?? '')?.node;
+  const picked = state.pickedLane?.node;
   const all = strips.arrows.list.flatMap(([source, target, start, end]) => {
     const [from, to] = [layout.rows.get(source), layout.rows.get(target)];
     const [x0, x1] = [x(start), x(end)];

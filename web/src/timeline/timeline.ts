@@ -109,7 +109,7 @@ export class Timeline {
   private revealPick(): void {
     const { state } = this;
     const { picked } = state;
-    const node = state.tree.lanes.get(picked?.track ?? '')?.node;
+    const node = state.pickedLane?.node;
     const key = `${picked?.track} ${picked?.time}`;
     if (!picked || !node || key === this.shownPick) {
       return;
