@@ -284,14 +284,14 @@ static sx_status walk(const char *path, visitor visit, void *user, sx_error *err
         return errno == ENOENT ? SX_OK : sx_fail_errno(err, "%s", path);
     }
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = S_ISDIR(entry.st_mode) ? sx_folder_list(path, &arena, &names, err) : SX_OK;
-    for (size_t i = 0; i < names.count && status == SX_OK; i++) {
-        const char *below = sx_arena_printf(&arena, "%s/%s", path, names.items[i]);
-        status = below ? walk(below, visit, user, err) : sx_fail_memory(err);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(S_ISDIR(entry.st_mode) ? sx_folder_list(path, &arena, &names, err) : SX_OK);
+    SX_VEC_EACH(name, &names) {
+        const char *below = sx_arena_printf(&arena, "%s/%s", path, *name);
+        SX_ALLOC(below);
+        SX_TRY(walk(below, visit, user, err));
     }
-    SX_VEC_FREE(&names);
-    return status == SX_OK ? visit(path, &entry, user, err) : status;
+    return visit(path, &entry, user, err);
 }
 
 static sx_status remove_one(const char *path, SX_UNUSED const struct stat *status,

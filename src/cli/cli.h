@@ -99,7 +99,8 @@ sx_status cli_open_store(cli *run, size_t first, sx_error *err);
  */
 sx_status cli_start_server(cli *run, const sx_request *request, uint16_t port, sx_server **out,
                            sx_error *err);
-/* Serves the traces of the command line until a signal comes. `announce` is called once it listens.
+/*
+ * Serves the traces of the command line until a signal comes. `announce` is called once it listens.
  */
 sx_status cli_serve(cli *run, uint16_t port, void (*announce)(const sx_server *server),
                     sx_error *err);

@@ -185,7 +185,8 @@ static sx_node *parse_number(parser *in)
     return sx_build_constant(in->builder, value);
 }
 
-/* Appends to in->text. Other escapes keep their backslash, so "\d+" is the pattern that it seems.
+/*
+ * Appends to in->text. Other escapes keep their backslash, so "\d+" is the pattern that it seems.
  */
 static bool take_quoted(parser *in)
 {

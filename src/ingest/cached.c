@@ -104,7 +104,8 @@ static sx_status gather_part(void *user, const sx_group *group, const sx_analysi
 {
     gathering *self = user;
     const sx_request *request = self->experiment->request;
-    /* Names that --symbols gives are looked up by each query, so they need no build of their own.
+    /*
+     * Names that --symbols gives are looked up by each query, so they need no build of their own.
      */
     sx_part_plan plan = sx_layout_plan(self->experiment, group, extra);
     SX_AUTO_BUF sx_buf key = {0};

@@ -3,6 +3,7 @@
 #define SX_INGEST_EVENT_FILTER_H
 #include "capability/engine.h"
 
+/* One thread at a time. */
 typedef struct sx_event_filter sx_event_filter;
 
 /* Subscribes to the engine, which it must outlive. "fields.name" is a field called `name`. */

@@ -8,6 +8,7 @@
 #include "ingest/store.h"
 #include "trace/reader.h"
 
+/* Writes them, on its pipeline's thread. */
 typedef struct sx_keeper sx_keeper;
 
 /* Goes on from where the writer's checkpoint left the logs. Borrows the folder's name. */

@@ -43,7 +43,8 @@ static void move_to(kept_stream *self, uint64_t volume)
     self->volume = volume;
 }
 
-/* Opens the volume's log, or that of the next volume that has one. After the last, it stays NULL.
+/*
+ * Opens the volume's log, or that of the next volume that has one. After the last, it stays NULL.
  */
 static sx_status open_log(kept_stream *self, sx_error *err)
 {

@@ -1,4 +1,5 @@
-/* The adapter for libelf and libdw. It uses none of libdw's finders, which may go on the network.
+/*
+ * The adapter for libelf and libdw. It uses none of libdw's finders, which may go on the network.
  */
 #include "symbols/table.h"
 

@@ -72,7 +72,8 @@ void sx_flame_picture_free(sx_flame_picture *picture)
     free(picture);
 }
 
-/* Keeps a few bytes past the limit, so that put_text sees whole characters and that there is more.
+/*
+ * Keeps a few bytes past the limit, so that put_text sees whole characters and that there is more.
  */
 static bool keep_text(sx_arena *arena, sx_text *text)
 {

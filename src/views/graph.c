@@ -119,7 +119,8 @@ static sx_status paint(sx_look *look, const sx_track *track, sx_datum value, sx_
                               : sx_look_label(look, track, value, &box->label, err);
 }
 
-/* Short neighbours within one step are gathered, so a pixel gets one box however they are stored.
+/*
+ * Short neighbours within one step are gathered, so a pixel gets one box however they are stored.
  */
 typedef struct painting {
     sx_look *look;

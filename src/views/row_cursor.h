@@ -5,7 +5,8 @@
 
 typedef struct sx_row_cursor sx_row_cursor;
 
-/* The table, the store and what the query points to outlive it. `width` is the number of columns.
+/*
+ * The table, the store and what the query points to outlive it. `width` is the number of columns.
  */
 sx_status sx_row_cursor_open(const sx_table *table, const sx_store *store, const sx_query *query,
                              size_t width, sx_row_cursor **out, sx_error *err);

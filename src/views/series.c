@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    OVERSAMPLING =
-        4, /* Runs are shared out between the points that they touch, so keep them short. */
+    /* Runs are shared out between the points that they touch, so keep them short. */
+    OVERSAMPLING = 4,
 };
 
 typedef struct sampling {

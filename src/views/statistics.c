@@ -12,7 +12,8 @@ enum {
     USUAL_TALLY_BYTES = 2048,
 };
 
-/* Rows are tallied in memory, and the tallies spill to a sorter, which brings equal keys together.
+/*
+ * Rows are tallied in memory, and the tallies spill to a sorter, which brings equal keys together.
  */
 typedef struct grouping {
     sx_tally_visitor visit;

@@ -149,7 +149,8 @@ static __attribute__((noinline)) sx_status put_library(const sx_rings *rings, co
     return found ? put_module(rings, &module) : SX_OK;
 }
 
-/* A library may be unloaded and another put in its place, so each call into one asks which it is.
+/*
+ * A library may be unloaded and another put in its place, so each call into one asks which it is.
  */
 static __attribute__((noinline)) sx_status announce_library(const sx_rings *rings,
                                                             const void *function)

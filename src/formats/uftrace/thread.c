@@ -367,7 +367,8 @@ sx_status sx_uftrace_open_thread(sx_uftrace_stream model, int32_t tid, sx_stream
     static const sx_stream_ops ops = {read_thread, tell_thread, seek_thread, close_thread, NULL};
     const sx_uftrace_recording *recording = model.recording;
     model.stream.ops = &ops;
-    /* Times are judged against this, so it must be near, on a machine that has run for years too.
+    /*
+     * Times are judged against this, so it must be near, on a machine that has run for years too.
      */
     int64_t first_ns = recording->tasks.count > 0 ? recording->tasks.items[0]->time_ns : 0;
     model.time_ns = SX_MAX(first_ns - SX_SECOND_NS, 0);

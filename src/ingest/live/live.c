@@ -368,7 +368,8 @@ static sx_status commit_if_due(sx_live *self, int64_t now_ns, sx_error *err)
     return tick(self, now_ns, err);
 }
 
-/* The longer the silence, the longer the nap: a producer that is just behind is not kept waiting.
+/*
+ * The longer the silence, the longer the nap: a producer that is just behind is not kept waiting.
  */
 static void nap(const sx_live *self, int64_t now_ns)
 {

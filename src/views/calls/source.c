@@ -60,7 +60,8 @@ static const char *next_instance(const sx_part *part, size_t *index)
     return NULL;
 }
 
-/* An added call stack mostly sees the events that the built-in one does, which would count twice.
+/*
+ * An added call stack mostly sees the events that the built-in one does, which would count twice.
  */
 static bool has_added_instance(const sx_store *store, const sx_part *part)
 {

@@ -35,7 +35,8 @@ static sx_status list_disks(sx_causes *self, sx_error *err)
     return sx_history_children(self->reading->history, root, add_disk, &self->requests, err);
 }
 
-/* From the start of the handler that the wake came from until the wake. Empty if it is not known.
+/*
+ * From the start of the handler that the wake came from until the wake. Empty if it is not known.
  */
 static sx_status handler_so_far(sx_causes *self, const sx_record *wake, sx_range *out,
                                 sx_error *err)

@@ -72,8 +72,10 @@ sx_status sx_critical_walk(const sx_store *store, const sx_critical_subject *sub
                            sx_range range, sx_notes *notes, sx_step_visitor visit, void *user,
                            sx_error *err);
 
-/* A row for each step; or, with query->by, the time of each group. It borrows the subject, and does
- * not read its title. */
+/*
+ * A row for each step; or, with query->by, the time of each group. It borrows the subject, and does
+ * not read its title.
+ */
 sx_table sx_critical_table(const sx_critical_subject *subject);
 
 #endif

@@ -1,4 +1,5 @@
-/* A critical path as a time graph: a track for each thread or span name, and arrows between them.
+/*
+ * A critical path as a time graph: a track for each thread or span name, and arrows between them.
  */
 #ifndef SX_VIEWS_CRITICAL_PATH_GRAPH_H
 #define SX_VIEWS_CRITICAL_PATH_GRAPH_H

@@ -1,8 +1,8 @@
 /*
  * A merged part holds only the totals of many traces. Each record covers one trace's time:
  *
- *     calls.totals     0       Loose call trees (analyses/callstack/tree.h), under the level
- * `trace`. merged.tallies   TABLE   Blobs: the trace's name, then pairs of a value and its tally.
+ *     calls.totals     0       Loose call trees (analyses/callstack/tree.h), by `trace`.
+ *     merged.tallies   TABLE   Blobs: the trace's name, then pairs of a value and its tally.
  */
 #ifndef SX_VIEWS_MERGED_MERGED_H
 #define SX_VIEWS_MERGED_MERGED_H

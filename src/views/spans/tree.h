@@ -22,8 +22,10 @@ typedef struct sx_tree_span {
 typedef sx_status (*sx_span_visitor)(void *user, const sx_tree_span *const *path, size_t depth,
                                      sx_error *err);
 
-/* Each span that meets the query's range. One whose parent is missing, or is its own descendant, is
- * a root. */
+/*
+ * Each span that meets the query's range. One whose parent is missing, or is its own descendant, is
+ * a root.
+ */
 sx_status sx_span_trees(const sx_store *store, const sx_query *query, sx_span_visitor visit,
                         void *user, sx_error *err);
 

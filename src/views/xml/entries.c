@@ -299,7 +299,8 @@ static sx_status find_parents(row *rows, size_t count, sx_interner *ids, sx_erro
     return SX_OK;
 }
 
-/* Adds a row after those of its ancestors that are still missing. A cycle is cut where it closes.
+/*
+ * Adds a row after those of its ancestors that are still missing. A cycle is cut where it closes.
  */
 static sx_status add_row(walker *self, row *rows, size_t number, uint32_t heading)
 {
