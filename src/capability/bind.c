@@ -105,6 +105,7 @@ static sx_status bind_settings(const site *at, const sx_expr *const *exprs, sx_a
     for (size_t place = 0; place < sx_rule_setting_count(rule); place++) {
         sx_value *to = target(action, group, place);
         if (!exprs[place] || sx_expr_is_constant(exprs[place], to)) {
+            *to = sx_word_listed(rule->settings[place].words, *to);
             continue;
         }
         sx_term term;

@@ -122,6 +122,13 @@ typedef struct sx_binder {
     sx_term time;
 } sx_binder;
 
+/* A fixed word as its list's own copy, which is the quickest for sx_word_index; else the value. */
+static inline sx_value sx_word_listed(const char *const *words, sx_value value)
+{
+    const char *word = sx_word_find(words, sx_value_text(value));
+    return word ? sx_string(word) : value;
+}
+
 sx_status sx_binder_slot(sx_binder *binder, const char *name, uint32_t *slot, sx_error *err);
 /* Appends an action for each way in which a rule of the map can fire. */
 sx_status sx_binder_add(sx_binder *binder, const sx_use *use, sx_error *err);

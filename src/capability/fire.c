@@ -143,10 +143,7 @@ OUT_OF_LINE static sx_value evaluate_for_memo(const sx_term *term, const sx_valu
     sx_value result = sx_expr_evaluate(term->expr, values, term->slots, scratch);
     if (scratch->faults == faults && scratch->arena.left == before.left &&
         scratch->arena.size == before.size) {
-        /* The list's own copy of a word is the quickest for sx_word_index. */
-        const char *word = sx_word_find(term->words, sx_value_text(result));
-        result.text = word ? word : result.text;
-        *memo = (sx_memo){values[term->slots[0]], result};
+        *memo = (sx_memo){values[term->slots[0]], sx_word_listed(term->words, result)};
     }
     return result;
 }

@@ -8,7 +8,8 @@
 #include "history/rows.h"
 
 enum {
-    SX_BUNCH_SLOTS = 4096,
+    SX_BUNCH_SLOT_BITS = 12,
+    SX_BUNCH_SLOTS = 1 << SX_BUNCH_SLOT_BITS,
 };
 
 /* An attribute that was appended to lately. Offsets are in bytes. */
@@ -27,10 +28,16 @@ typedef struct sx_buncher {
     sx_bunch_slot slots[SX_BUNCH_SLOTS];
 } sx_buncher;
 
-/* A family's attributes take neighbouring slots, and families start far apart. */
+/*
+ * A family's attributes take neighbouring slots, and families start far apart: the top bits of the
+ * product are the serial number plus 2531 times the family, which is 0.618 of the slots.
+ */
 static inline sx_bunch_slot *sx_buncher_slot(sx_buncher *self, sx_attr attr)
 {
-    return &self->slots[(attr + sx_key_family(attr) * 2531) % SX_BUNCH_SLOTS];
+    const int shift = 64 - SX_BUNCH_SLOT_BITS;
+    const uint64_t factor =
+        (UINT64_C(1) << shift) + (UINT64_C(2531) << (shift - SX_ATTR_SERIAL_BITS));
+    return &self->slots[attr * factor >> shift];
 }
 
 /* False, with nothing done, unless the record fits in its attribute's open bunch. */

@@ -4,6 +4,7 @@
 
 enum {
     LEVEL = 1,
+    NOISY_LEVEL = -1, /* It looks only for repeats, in half the time. */
     /* Values, such as functions, are in every record, so for them speed counts most. */
     NARROW_VALUES = UINT16_MAX,
     NARROW_SIDE = 63,
@@ -102,11 +103,11 @@ static void put_side_columns(sx_page_codec *codec, const sx_sheet *sheet, sx_pag
     }
 }
 
-static void put_frame(sx_page_codec *codec, const sx_buf *content, sx_buf *out)
+static void put_frame(sx_page_codec *codec, const sx_buf *content, int level, sx_buf *out)
 {
     codec->other.size = 0;
     if (content->size > 0) {
-        sx_compress(&codec->zstd, sx_buf_text(content), LEVEL, &codec->other);
+        sx_compress(&codec->zstd, sx_buf_text(content), level, &codec->other);
     }
     sx_buf_blob(out, sx_buf_text(&codec->other));
     out->failed |= content->failed || codec->other.failed;
@@ -118,7 +119,7 @@ static void put_texts(sx_page_codec *codec, const sx_sheet *sheet, const char *b
     for (size_t i = 0; i < sheet->count; i++) {
         sx_buf_put(&codec->varints, bytes + sheet->side[0][i], sheet->value[i]);
     }
-    put_frame(codec, &codec->varints, out);
+    put_frame(codec, &codec->varints, LEVEL, out);
 }
 
 sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, sx_page_shape shape, sx_buf *out)
@@ -140,7 +141,7 @@ sx_bounds sx_page_encode(sx_page_codec *codec, sx_sheet *sheet, sx_page_shape sh
     sx_buf_byte(out, disjoint);
     sx_buf_blob(out, sx_buf_text(&codec->packed));
     out->failed |= codec->packed.failed;
-    put_frame(codec, &codec->varints, out);
+    put_frame(codec, &codec->varints, shape.noisy ? NOISY_LEVEL : LEVEL, out);
     if (shape.bytes) {
         put_texts(codec, sheet, shape.bytes, out);
     }

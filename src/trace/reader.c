@@ -4,8 +4,9 @@
 
 enum {
     CHUNK_EVENTS = 4096,
-    LONG_STRETCHES = 64, /* Events that make up for the cost of offering them unmerged. */
-    SCAN_PACING = 20,    /* Looking for new streams takes at most this share of the time. */
+    PREFETCH_BYTES = 2048, /* Another core wrote the events. */
+    LONG_STRETCHES = 64,   /* Events that make up for the cost of offering them unmerged. */
+    SCAN_PACING = 20,      /* Looking for new streams takes at most this share of the time. */
     SMALLEST_BATCH = 2 << 10,
     BRIEF_BATCH = 64 << 10,
     LARGEST_BATCH = 384 << 10,
@@ -246,6 +247,8 @@ static size_t merge(sx_reader *reader, size_t most)
     merge_key key = tree[0];
     size_t count = 0;
     for (sx_lane *lane; count < most && (lane = lanes[lane_of(key)])->state == SX_LANE_READY;) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the batch. */
+        __builtin_prefetch((const void *)((uintptr_t)lane->at + PREFETCH_BYTES));
         reader->events[count++] = lane->at++;
         if (SX_UNLIKELY(lane->at == lane->stop)) {
             break;

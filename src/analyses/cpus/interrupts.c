@@ -134,7 +134,7 @@ static void leave(sx_interrupts *self, nest *cpu, int64_t time_ns, bool cut)
     }
 }
 
-void sx_interrupts_cut(sx_interrupts *self, int64_t cpu, int64_t time_ns)
+__attribute__((noinline)) void sx_interrupts_cut(sx_interrupts *self, int64_t cpu, int64_t time_ns)
 {
     while (sx_interrupts_active(self, cpu)) {
         leave(self, &self->cpus.items[cpu], time_ns, true);

@@ -42,7 +42,7 @@ static waiter *waiter_of(const runqueue *self, sx_thread *thread)
     return (waiter *)(thread->extras + self->place);
 }
 
-static void write_length(runqueue *self, queue *line, int64_t cpu, int64_t end_ns)
+static inline void write_length(runqueue *self, queue *line, int64_t cpu, int64_t end_ns)
 {
     if (end_ns > line->held_ns) {
         sx_writer_append(self->run->writer, sx_cpu_attr(self->run, cpu, SX_CPU_QUEUE, &line->attr),
@@ -50,7 +50,7 @@ static void write_length(runqueue *self, queue *line, int64_t cpu, int64_t end_n
     }
 }
 
-static void settle(runqueue *self, queue *line, int64_t cpu)
+static inline void settle(runqueue *self, queue *line, int64_t cpu)
 {
     if (line->length != line->held_length) {
         write_length(self, line, cpu, line->changed_ns);
@@ -59,10 +59,15 @@ static void settle(runqueue *self, queue *line, int64_t cpu)
     }
 }
 
+__attribute__((noinline)) static bool add_queues(runqueue *self, int64_t cpu)
+{
+    return (uint64_t)cpu < SX_MAX_CPUS &&
+           sx_run_allocated(self->run, SX_VEC_EXTEND(&self->queues, (size_t)cpu + 1));
+}
+
 static void add_to_queue(runqueue *self, int64_t cpu, int64_t amount, int64_t time_ns)
 {
-    if ((uint64_t)cpu >= SX_MAX_CPUS ||
-        !sx_run_allocated(self->run, SX_VEC_EXTEND(&self->queues, (size_t)cpu + 1))) {
+    if (SX_UNLIKELY((uint64_t)cpu >= self->queues.count) && !add_queues(self, cpu)) {
         return;
     }
     queue *line = &self->queues.items[cpu];
@@ -76,13 +81,17 @@ static void add_to_queue(runqueue *self, int64_t cpu, int64_t amount, int64_t ti
     line->length += amount;
 }
 
-static void requeue(runqueue *self, sx_thread *thread, int64_t time_ns)
+static inline void requeue(runqueue *self, sx_thread *thread, int64_t time_ns)
 {
     waiter *waiting = waiter_of(self, thread);
     int64_t wanted = thread->state == SX_STATE_WAIT_CPU ? thread->cpu + 1 : 0;
     if (waiting->queue != wanted) {
-        add_to_queue(self, waiting->queue - 1, -1, time_ns);
-        add_to_queue(self, wanted - 1, 1, time_ns);
+        if (waiting->queue != 0) {
+            add_to_queue(self, waiting->queue - 1, -1, time_ns);
+        }
+        if (wanted != 0) {
+            add_to_queue(self, wanted - 1, 1, time_ns);
+        }
         waiting->queue = wanted;
     }
 }

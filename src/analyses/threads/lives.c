@@ -82,6 +82,7 @@ static void retire(sx_threads *self, sx_thread *thread, int64_t time_ns)
     uint64_t key;
     sx_map *home = home_of(self, thread, &key);
     sx_map_remove(home, key);
+    self->recent[(uint64_t)thread->tid % SX_RECENT_THREADS] = NULL;
     self->held.retired_ns = time_ns;
     free(thread);
 }
@@ -121,7 +122,10 @@ sx_thread *sx_threads_renew(sx_threads *self, int64_t tid, int64_t time_ns)
     sx_thread *thread = sx_threads_get(self, tid, time_ns);
     if (SX_UNLIKELY(thread && sx_thread_is_dead(thread))) {
         retire(self, thread, time_ns);
-        return sx_threads_get(self, tid, time_ns);
+        thread = sx_threads_get(self, tid, time_ns);
+    }
+    if (thread) {
+        self->recent[(uint64_t)tid % SX_RECENT_THREADS] = thread;
     }
     return thread;
 }

@@ -42,7 +42,8 @@ bool sx_threads_prepare_states(sx_threads *self, sx_thread *thread)
     return true;
 }
 
-static void write_run(sx_threads *self, sx_thread *thread, int64_t end_ns)
+__attribute__((always_inline)) static inline void write_run(sx_threads *self, sx_thread *thread,
+                                                            int64_t end_ns)
 {
     if (end_ns > thread->clocked_ns) {
         sx_writer *writer = self->run->writer;
@@ -55,7 +56,8 @@ static void write_run(sx_threads *self, sx_thread *thread, int64_t end_ns)
     }
 }
 
-void sx_threads_write_open(sx_threads *self, sx_thread *thread, int64_t end_ns)
+__attribute__((always_inline)) static inline void write_open(sx_threads *self, sx_thread *thread,
+                                                             int64_t end_ns)
 {
     if (thread->state != SX_NO_STATE) {
         sx_threads_write_state(self, thread, end_ns);
@@ -63,6 +65,11 @@ void sx_threads_write_open(sx_threads *self, sx_thread *thread, int64_t end_ns)
     if (sx_thread_on_cpu(thread)) {
         write_run(self, thread, end_ns);
     }
+}
+
+void sx_threads_write_open(sx_threads *self, sx_thread *thread, int64_t end_ns)
+{
+    write_open(self, thread, end_ns);
 }
 
 static inline void add_elapsed(const sx_thread *thread, int64_t time_ns, int64_t *clocks)
@@ -83,7 +90,7 @@ void sx_threads_set_state(sx_threads *self, sx_thread *thread, sx_thread_state s
     if (state == thread->state && state != SX_NO_STATE) {
         return;
     }
-    sx_threads_write_open(self, thread, time_ns);
+    write_open(self, thread, time_ns);
     add_elapsed(thread, time_ns, thread->clocks);
     self->dead_count -= sx_thread_is_dead(thread);
     thread->state = state;

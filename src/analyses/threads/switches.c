@@ -194,7 +194,7 @@ __attribute__((noinline)) static sx_thread *reconcile(sx_threads *self, sx_cpu *
     return thread;
 }
 
-static sx_thread_state leaving_state(const sx_thread *thread, sx_value word)
+static inline sx_thread_state leaving_state(const sx_thread *thread, sx_value word)
 {
     sx_thread_state state = sx_waiting_state_of(word);
     if (SX_LIKELY(state != SX_NO_STATE)) {
@@ -215,12 +215,13 @@ static inline sx_thread *leave(sx_threads *self, sx_cpu *cpu, int64_t tid, sx_va
         thread = reconcile(self, cpu, tid, time_ns);
     }
     cpu->held.displaced = SX_NO_ID;
+    sx_thread_state state = thread ? leaving_state(thread, word) : SX_NO_STATE;
     /* A tracer may log a thread's leaving twice: by itself, and then as part of a switch. */
     if (thread && !sx_thread_on_cpu(thread) && word.type != SX_NULL) {
         thread->cpu = cpu - self->cpus.items;
-        sx_threads_set_state(self, thread, leaving_state(thread, word), time_ns);
+        sx_threads_set_state(self, thread, state, time_ns);
     }
-    vacate(self, cpu, thread ? leaving_state(thread, word) : SX_NO_STATE, time_ns);
+    vacate(self, cpu, state, time_ns);
     return thread;
 }
 
@@ -262,7 +263,9 @@ static void on_switch(void *state, const sx_fact *fact)
     } else {
         cpu->held.occupancy = tid == SX_NO_ID ? SX_CPU_IS_UNSEEN : SX_CPU_IS_IDLE;
     }
-    sx_threads_tidy(self, time_ns);
+    if (SX_UNLIKELY(self->dead_count > 0)) {
+        sx_threads_tidy(self, time_ns);
+    }
 }
 
 static void on_out(void *state, const sx_fact *fact)

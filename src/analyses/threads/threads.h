@@ -77,6 +77,10 @@ typedef struct sx_cpu {
     } held;
 } sx_cpu;
 
+enum {
+    SX_RECENT_THREADS = 1024,
+};
+
 /* Other analyses only read it, and the inline functions below do so. */
 typedef struct sx_threads {
     sx_run *run;
@@ -84,6 +88,7 @@ typedef struct sx_threads {
     sx_callstack *calls;
     SX_VEC(sx_cpu) cpus;
     sx_map by_tid;
+    sx_thread *recent[SX_RECENT_THREADS]; /* Some of those, by the low bits of their tids. */
     sx_map namesakes;
     size_t dead_count;
     size_t thread_size;
@@ -131,9 +136,10 @@ bool sx_threads_prepare_states(sx_threads *self, sx_thread *thread);
 /* The thread, made if it is new or its id's last owner is dead. NULL for no tid or the idle one. */
 static inline sx_thread *sx_threads_living(sx_threads *self, int64_t tid, int64_t time_ns)
 {
-    sx_thread *thread = sx_threads_find(self, tid);
-    return SX_LIKELY(thread && !sx_thread_is_dead(thread)) ? thread
-                                                           : sx_threads_renew(self, tid, time_ns);
+    sx_thread *thread = self->recent[(uint64_t)tid % SX_RECENT_THREADS];
+    return SX_LIKELY(thread && thread->tid == tid && !sx_thread_is_dead(thread))
+               ? thread
+               : sx_threads_renew(self, tid, time_ns);
 }
 
 /* Each value may be null. */
