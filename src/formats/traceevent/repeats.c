@@ -167,7 +167,10 @@ SX_TE_INLINE const node *descend(sx_te_repeats *repeats, const node *parent, con
     return child && child->parent ? child : NULL;
 }
 
-/* Returns the end of the event after `at`, or NULL if it is no repeat. */
+/*
+ * Returns the end of the event after `at`, or NULL if it is no repeat. The piece after a number
+ * begins with what ended one before, so finding that piece proves that the number was read whole.
+ */
 SX_TE_INLINE const char *recognise(sx_te_repeats *repeats, const sx_json *json, const char *at,
                                    sx_te_piece_steps steps, sx_log_repeat *out)
 {

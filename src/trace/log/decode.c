@@ -1,8 +1,10 @@
 /* Records, turned into events by the plans of their shapes. */
+#include "base/processor.h"
 #include "trace/log/plan.h"
 
 enum {
     SHORT_RECORD = 32,
+    PREFETCH_BYTES = 1024,
 };
 
 static bool fill_record(const sx_log_plan *how, sx_value template, const sx_value *values,
@@ -191,6 +193,7 @@ static void take_twins(const sx_log_decoder *decoder, sx_log_reader *reader, sx_
         }
         at = shape_at + sizeof shape;
         time += (uint64_t)step;
+        sx_prefetch_to_write(event, PREFETCH_BYTES);
         *event = (sx_event){(int64_t)time, how->projection, how->last_values, how->cpu};
     }
     reader->at = at;
@@ -233,6 +236,9 @@ static sx_status decode_records(sx_log_decoder *decoder, sx_log_reader *reader, 
             SX_TRY(sx_log_make_plan(decoder, record.shape, err));
         }
         sx_log_plan *how = decoder->plans.items[record.shape];
+        sx_prefetch_to_write(batch->events + batch->count, PREFETCH_BYTES);
+        sx_prefetch_to_write(batch->arena.next, PREFETCH_BYTES);
+        sx_prefetch_to_write(batch->arena.next, PREFETCH_BYTES + SX_CACHE_LINE_BYTES);
         if (!how->shape) {
             SX_TRY(decode_event(how, &record, batch, err));
             continue;

@@ -1,11 +1,12 @@
 #include "trace/text/emitter.h"
 
+#include "base/processor.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
 enum {
     MESSAGE_SIZE = 900,
-    CACHE_LINE = 64,
 };
 
 static uint64_t count_lines(const char *at, const char *end)
@@ -84,10 +85,11 @@ sx_arena *sx_emitter_arena(sx_emitter *emitter)
 void *sx_emitter_memo(sx_emitter *emitter, size_t *size)
 {
     if (!emitter->memo) {
-        emitter->memo = calloc(1, emitter->spare + CACHE_LINE);
+        emitter->memo = calloc(1, emitter->spare + SX_CACHE_LINE_BYTES);
     }
     *size = emitter->spare;
-    return emitter->memo ? emitter->memo + (0 - (uintptr_t)emitter->memo) % CACHE_LINE : NULL;
+    return emitter->memo ? emitter->memo + (0 - (uintptr_t)emitter->memo) % SX_CACHE_LINE_BYTES
+                         : NULL;
 }
 
 int64_t sx_emitter_previous_time(sx_emitter *emitter)
