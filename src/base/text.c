@@ -73,6 +73,14 @@ bool sx_text_lists(const char *list, char separator, const char *wanted)
 
 bool sx_text_glob(sx_text pattern, sx_text text)
 {
+    /* Matching the plain end first spares a pattern such as "*_exit" a search of most texts. */
+    for (; pattern.size > 0 && text.size > 0 && pattern.data[pattern.size - 1] != '*';
+         pattern.size--, text.size--) {
+        char last = pattern.data[pattern.size - 1];
+        if (last != '?' && last != text.data[text.size - 1]) {
+            return false;
+        }
+    }
     size_t p = 0;
     size_t t = 0;
     size_t after_star = 0;

@@ -167,8 +167,9 @@ bool sx_pattern_names_kind(sx_text pattern)
 sx_reach sx_rule_reach(const sx_rule *rule, const sx_event_class *event_class)
 {
     sx_reach reach = SX_REACH_NONE;
+    const sx_text name = sx_text_of(event_class->name);
     for (size_t i = 0; i < rule->on.count; i++) {
-        if (sx_text_glob(rule->on.items[i], sx_text_of(event_class->name))) {
+        if (sx_text_glob(rule->on.items[i], name)) {
             return SX_REACH_ALL;
         }
         if (event_class->name_field && !rule->kinds_only &&

@@ -50,6 +50,20 @@ TEST(names_are_looked_for_in_the_payload_then_in_each_context)
            "0:8,6,7,5,2,rev2,10,,8,0xff, ");
 }
 
+TEST(a_name_of_a_fixed_size_ends_at_its_first_nul_or_its_last_byte)
+{
+    expect(PAYLOAD("integer { size = 8; encoding = UTF8; } a[16];"
+                   "integer { size = 8; encoding = UTF8; } b[9];"),
+           SX_LITERAL("0123456789abcdef"
+                      "ABCDEFGHI"
+                      "0123456\0"
+                      "89abcdef"
+                      "ABCDEFGH\0"
+                      "0123456789abcde\0"
+                      "\0BCDEFGHI"),
+           NAMES("a", "b"), "0:0123456789abcdef,ABCDEFGHI 0:0123456,ABCDEFGH 0:0123456789abcde, ");
+}
+
 TEST(a_length_or_a_tag_comes_from_the_option_that_was_chosen)
 {
     static const char metadata[] =
@@ -354,6 +368,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_have_the_shapes_that_users_see),
         cmocka_unit_test(names_are_looked_for_in_the_payload_then_in_each_context),
+        cmocka_unit_test(a_name_of_a_fixed_size_ends_at_its_first_nul_or_its_last_byte),
         cmocka_unit_test(a_length_or_a_tag_comes_from_the_option_that_was_chosen),
         cmocka_unit_test(a_path_from_within_an_option_may_leave_out_its_name),
         cmocka_unit_test(reals_of_every_size_and_integers_past_64_bits_are_read),

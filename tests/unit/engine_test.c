@@ -159,6 +159,28 @@ TEST(every_matching_rule_fires_in_order)
     assert_ptr_equal(levels, test.levels);
 }
 
+TEST(an_expression_gives_the_same_result_each_time_that_it_meets_a_value)
+{
+    RIG(test);
+    const sx_event_class *work = declare(&test, "work", "n");
+    ASSERT_OK(start(&test,
+                    "rules:\n"
+                    "- {on: work, if: n != 3, emit: counter,"
+                    "   with: {name: 'lower(n)', value: n * 2}}\n",
+                    err));
+    for (int turn = 0; turn < 120; turn++) {
+        int number = turn % 40;
+        SX_AUTO_BUF sx_buf fields = {0};
+        SX_AUTO_BUF sx_buf facts = {0};
+        sx_buf_printf(&fields, "{'n':%d}", number);
+        sx_buf_printf(&facts, "1 counter -/-@1 %d %d;", number, 2 * number);
+        HEARS(1, work, sx_buf_string(&fields), number != 3 ? sx_buf_string(&facts) : "");
+        HEARS(1, work, sx_buf_string(&fields), number != 3 ? sx_buf_string(&facts) : "");
+    }
+    HEARS(1, work, "{'n':1}", "1 counter -/-@1 1 2;");
+    HEARS(1, work, "{'n':true}", "1 counter -/-@1 true 2;");
+}
+
 static const char switching[] =
     "idle: 0\n"
     "tables: {why: {0: wait_cpu, default: wait_blocked}}\n"
@@ -369,6 +391,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_matching_rule_fires_in_order),
+        cmocka_unit_test(an_expression_gives_the_same_result_each_time_that_it_meets_a_value),
         cmocka_unit_test(a_fact_without_a_tid_belongs_to_the_thread_on_its_cpu),
         cmocka_unit_test(ids_may_be_numbers_texts_or_absent),
         cmocka_unit_test(only_the_fields_that_subscribers_need_are_decoded),

@@ -14,6 +14,7 @@ enum {
     MAX_NODES = 700,
     STRINGS = 500,
     OFFSET_NS = 1000,
+    LAST_UNSTEADY_SEED = 5,
 };
 
 static const sx_family families[FAMILIES] = {
@@ -50,12 +51,23 @@ typedef struct model {
     sx_writer *writer;
     contents is;
     contents saved;
-    records all; /* A blob's value is the number that its bytes spell. */
+    bool steady;    /* Records mostly have the shape of the one before, and come in order. */
+    uint64_t shape; /* The seed of that shape. */
+    records all;    /* A blob's value is the number that its bytes spell. */
 } model;
 
 static int64_t pick(model *m, uint64_t bound)
 {
     return (int64_t)test_random(&m->seed, bound);
+}
+
+/* A choice about a record's type or columns. Each has its own number. */
+static int64_t pick_shape(model *m, uint64_t choice, uint64_t bound)
+{
+    if (!m->steady || pick(m, 1000) == 0) {
+        m->shape = (uint64_t)pick(m, 0);
+    }
+    return (int64_t)((m->shape >> 8 * choice) % bound);
 }
 
 static int64_t pick_length(model *m)
@@ -73,7 +85,7 @@ static sx_datum pick_value(model *m)
 {
     char text[64];
     int64_t number = pick(m, STRINGS);
-    switch (pick(m, 8)) {
+    switch (pick_shape(m, 0, 8)) {
     case 0:
         return sx_datum_real((double)pick(m, 1000) / 8 - 50);
     case 1: {
@@ -132,15 +144,16 @@ static void set_state(model *m, node *at)
 static void append(model *m, node *at, bool open)
 {
     sx_record record = {.attr = at->attr, .value = pick_value(m), .open = open};
-    record.start = at->family == APPENDED ? at->since + pick_length(m) : m->is.now - pick_length(m);
+    int64_t late = m->steady && pick(m, 3000) > 0 ? 0 : pick_length(m);
+    record.start = at->family == APPENDED ? at->since + pick_length(m) : m->is.now - late;
     record.end = record.start + pick_length(m);
     at->since = open ? at->since : record.end;
-    bool has_columns = pick(m, 4) > 0;
+    bool has_columns = pick_shape(m, 1, 4) > 0;
     for (uint32_t i = 0; has_columns && i < families[at->family].columns; i++) {
         record.column[i] = i % 3 == 0 ? m->is.now : i % 3 == 1 ? pick(m, 0) : 7;
     }
     const int64_t *columns = has_columns ? record.column : NULL;
-    if (at->family == KEPT && pick(m, 2)) {
+    if (at->family == KEPT && pick_shape(m, 2, 2)) {
         char text[64];
         record.value = (sx_datum){.i = pick(m, 100000), .type = SX_DATUM_BLOB};
         sx_writer_append_blob(m->writer, at->attr, record.start, record.end,
@@ -430,6 +443,7 @@ static void run(uint64_t seed, size_t memory, unsigned threads, int rounds, int 
     SX_AUTO_FREE model *m = calloc(1, sizeof *m);
     assert_non_null(m);
     m->seed = seed;
+    m->steady = seed > LAST_UNSTEADY_SEED;
     m->folder = test_folder();
     m->resources.memory = memory;
     m->saved.now = -5000;
@@ -472,12 +486,19 @@ TEST(busy_attributes_fill_many_pages_and_levels)
     run(5, 32 << 20, 2, 3, 60000, err);
 }
 
+TEST(steady_attributes_are_bunched_without_changing_an_answer)
+{
+    run(6, 1 << 20, 1, 6, 20000, err);
+    run(7, 32 << 20, 2, 2, 60000, err);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tiny_budget_spills_names_and_makes_many_segments),
         cmocka_unit_test(many_small_commits_are_merged_without_changing_an_answer),
         cmocka_unit_test(busy_attributes_fill_many_pages_and_levels),
+        cmocka_unit_test(steady_attributes_are_bunched_without_changing_an_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

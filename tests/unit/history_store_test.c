@@ -489,6 +489,58 @@ TEST(busy_records_of_one_time_keep_their_order_and_functions_are_not_added_up)
     sx_history_close(history);
 }
 
+TEST(busy_records_do_not_wrap_around_the_end_of_time)
+{
+    const char *folder = test_folder();
+    sx_writer *writer = open_writer(folder, 1 << 20, err);
+    sx_attr attr = sx_writer_family(writer, &(sx_family){"spans", 1, SX_FAMILY_INTERVALS, 1});
+    const int64_t count = 100;
+    for (int64_t i = 1; i < count; i++) {
+        sx_writer_append(writer, attr, INT64_MAX - count + i, INT64_MAX - count + i,
+                         sx_datum_int(i), &(int64_t){0});
+    }
+    sx_writer_append(writer, attr, INT64_MIN, INT64_MIN, sx_datum_int(0), &(int64_t){1});
+    ASSERT_OK(sx_writer_commit(writer, &(sx_commit){0}, err));
+    sx_writer_close(writer);
+
+    sx_history *history = open_history(folder, err);
+    sx_range extent;
+    uint64_t stored;
+    ASSERT_OK(sx_history_extent(history, attr, &extent, &stored, err));
+    assert_true(extent.start == INT64_MIN && extent.end == INT64_MAX - 1);
+    int64_t next = 0;
+    ASSERT_OK(sx_history_scan(history, attr, SX_ALL_TIME, check_next, &next, err));
+    assert_int_equal(next, count);
+    sx_history_close(history);
+}
+
+TEST(busy_attributes_that_share_a_slot_keep_their_own_records)
+{
+    const char *folder = test_folder();
+    sx_writer *writer = open_writer(folder, 8 << 20, err);
+    sx_attr attrs[2] = {sx_writer_family(writer, &(sx_family){"rivals", 1, 0, 1})};
+    for (int64_t i = 0; i < SX_BUNCH_SLOTS; i++) {
+        attrs[1] = sx_writer_new_child_int(writer, attrs[0], i);
+    }
+    int64_t counts[2] = {0, 0};
+    for (int64_t time = 0; time < 8000; time++) {
+        bool second = time / 2000 % 2 != (time % 50 == 0);
+        int64_t number = counts[second]++;
+        sx_writer_append(writer, attrs[second], time, time + 1, sx_datum_int(number),
+                         &(int64_t){number % 100 == 0});
+    }
+    ASSERT_OK(sx_writer_commit(writer, &(sx_commit){0}, err));
+    sx_writer_close(writer);
+
+    sx_history *history = open_history(folder, err);
+    for (size_t i = 0; i < SX_COUNT(attrs); i++) {
+        int64_t next = 0;
+        ASSERT_OK(sx_history_scan(history, attrs[i], SX_ALL_TIME, check_next, &next, err));
+        assert_int_equal(next, counts[i]);
+    }
+    sx_history_close(history);
+}
+
 int main(void)
 {
     disk = mmap(NULL, sizeof *disk, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -502,6 +554,8 @@ int main(void)
         cmocka_unit_test(a_stack_has_an_attribute_for_each_depth),
         cmocka_unit_test(a_zoomed_out_view_and_a_narrow_range_read_little_and_miss_nothing),
         cmocka_unit_test(busy_records_of_one_time_keep_their_order_and_functions_are_not_added_up),
+        cmocka_unit_test(busy_records_do_not_wrap_around_the_end_of_time),
+        cmocka_unit_test(busy_attributes_that_share_a_slot_keep_their_own_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
