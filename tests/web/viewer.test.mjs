@@ -102,6 +102,21 @@ test('finding the slowest call, stepping from it, and sharing the view', () =>
     assert.match(await viewer.text('.bookmarks'), /slow one\s+0\.000\s500\s000 s/);
   }));
 
+test('seeing where each call of one name came from', () => {
+  const home = new Home();
+  const call = (ts, args) => ({ ph: 'X', name: 'task', pid: 1, tid: 1, ts, dur: 100, args });
+  const calls = [call(0, { src_file: 'b.cc' }), call(100, { src_file: 'a.cc', src_line: 7 }), call(200, {})];
+  home.write('trace.json', JSON.stringify(calls));
+  return view(home, ['trace.json'], async (viewer) => {
+    const sites = [];
+    for (const share of [0.2, 0.5, 0.8]) {
+      await viewer.pick('Thread 1', 0, share);
+      sites.push((await viewer.details())['call site']);
+    }
+    assert.deepEqual(sites, ['b.cc', 'a.cc:7', undefined]);
+  });
+});
+
 test('regrouping, inverting, searching and narrowing a flame graph', () =>
   view(homeWith(SERVER), TRACE, async (viewer) => {
     await viewer.click('tab', 'Flame graph');

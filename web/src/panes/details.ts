@@ -21,17 +21,20 @@ function pathOf(node?: Node): string {
   return node?.parent?.parent ? `${pathOf(node.parent)} › ${name}` : name;
 }
 
-async function callSite(state: State, name: string, signal: AbortSignal): Promise<Pairs> {
+/** A place in the function of that name from which an event came while the box lasted. */
+async function callSite(state: State, box: Details, signal: AbortSignal): Promise<Pairs> {
   if (!state.hasTable('callsites')) {
     return [];
   }
-  const sheet = await state.api.table(
-    'callsites',
-    { filter: equals('function', name), limit: 1 },
-    signal,
-  );
-  const sites = sheet.rows.map((row) => recordOf(sheet, row));
-  return sites.map((site) => ['call site', `${site.get('file')}:${site.get('line')}`]);
+  const { start, end } = rangeOf(box);
+  const range = { start, end: end > start ? end : start + 1n };
+  const query = { range, filter: equals('function', box.label), limit: 1 };
+  const sheet = await state.api.table('callsites', query, signal);
+  return sheet.rows.map((row) => {
+    const site = recordOf(sheet, row);
+    const parts = [site.get('file'), site.get('line')];
+    return ['call site', parts.filter((part) => part !== null).join(':')];
+  });
 }
 
 /** The panel is wide and low. */
@@ -87,7 +90,7 @@ export const detailsPane: PaneKind = {
       const lane = state.pickedLane;
       const box = picked && lane && (await state.api.details(picked.track, picked.time, signal));
       if (box) {
-        fill(loader.body, ...describe(state, lane, box, await callSite(state, box.label, signal)));
+        fill(loader.body, ...describe(state, lane, box, await callSite(state, box, signal)));
       } else if (picked && lane) {
         const place = `${pathOf(lane.node)} at ${formatTime(picked.time, state.origin)}`;
         fill(
