@@ -214,6 +214,7 @@ void sx_backlog_play(sx_callstack *self)
 {
     sx_backlog *backlog = &self->backlog;
     int64_t now_ns = self->now_ns;
+    backlog->playing++;
     /* The newest event must be played last, since a scope may yet claim its call. */
     for (size_t i = 0; i < backlog->stack_count; i++) {
         if (backlog->stacks[i] != backlog->newest) {

@@ -121,31 +121,47 @@ static void forget_stale_edges(sx_edges *edges, const sx_tree *tree, int64_t pid
         edges->pid = pid;
         edges->base = edges->most_caller;
     }
-    if (edges->base > UINT32_MAX / 2) {
+    if (edges->base > UINT32_MAX / 4) {
         memset(edges->slots, 0, sizeof edges->slots);
         edges->base = edges->most_caller = 0;
     }
 }
 
+/* Formats often give all the events of one name the same text, which then needs no reading. */
+static inline sx_string_id string_of(sx_callstack *self, sx_value name)
+{
+    sx_seen_name *seen =
+        &self->edges.names[(uintptr_t)name.text * PATH_FACTOR >> (64 - SX_SEEN_NAME_BITS)];
+    uint64_t playing = self->backlog.playing;
+    if (SX_UNLIKELY(seen->text != name.text || seen->size != name.size ||
+                    seen->playing != playing)) {
+        sx_string_id string = sx_symbols_function(self->symbols, SX_NO_ID, name).string;
+        *seen = (sx_seen_name){name.text, playing, string, name.size};
+    }
+    return seen->string;
+}
+
 /*
- * An edge's place comes from a hash of the addresses on the stack, and not from the caller's node.
+ * An edge's place comes from a hash of the functions on the stack, and not from the caller's node.
  * So the processor can fetch the edges of several nested entries at once.
  */
-static inline uint32_t node_of(const light_stack *light, light_call *call, sx_edges *edges)
+static inline uint32_t node_of(sx_callstack *self, const light_stack *light, light_call *call)
 {
-    if (SX_UNLIKELY(!sx_value_is_integer(call->name))) {
-        call->path_hash = call[-1].path_hash;
+    sx_edges *edges = &self->edges;
+    bool named = call->name.type == SX_TEXT;
+    uint64_t key = named ? string_of(self, call->name) : call->name.u;
+    call->path_hash = (call[-1].path_hash + key) * PATH_FACTOR;
+    if (SX_UNLIKELY(call[-1].node == 0 || !(named || sx_value_is_integer(call->name)))) {
         return search_node(light, call);
     }
-    call->path_hash = (call[-1].path_hash + call->name.u) * PATH_FACTOR;
     sx_edge *edge = &edges->slots[call->path_hash >> (64 - SX_EDGE_BITS)];
     uint32_t caller = edges->base + call[-1].node;
-    if (SX_LIKELY(edge->address == call->name.u && edge->caller == caller && call[-1].node != 0)) {
+    if (SX_LIKELY(edge->key == key && edge->caller == (caller << 1 | named))) {
         return edge->node;
     }
     uint32_t node = search_node(light, call);
     if (node != 0) {
-        *edge = (sx_edge){call->name.u, caller, node};
+        *edge = (sx_edge){key, caller << 1 | named, node};
         edges->most_caller = SX_MAX(edges->most_caller, caller);
     }
     return node;
@@ -181,7 +197,8 @@ static uint64_t listed_hash(const sx_call_stack *stack)
     uint64_t hash = stack->hash;
     for (size_t i = nested->count - SX_MIN(nested->count, (size_t)MOST_LIGHT); i < nested->count;
          i++) {
-        hash = (hash + nested->items[i].address) * PATH_FACTOR;
+        const sx_step *call = &nested->items[i];
+        hash = (hash + (call->address ? call->address : call->frame.function.string)) * PATH_FACTOR;
     }
     return hash;
 }
@@ -223,7 +240,7 @@ static cursor play_lightly(sx_call_stack *stack, cursor at, uint32_t base)
             top++;
             top->entry = event;
             top->name = name;
-            top->node = node_of(&light, top, &self->edges);
+            top->node = node_of(self, &light, top);
             continue;
         }
         if (SX_UNLIKELY(top == light.calls || event->time_ns == top->entry->time_ns)) {

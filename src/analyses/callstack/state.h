@@ -88,23 +88,34 @@ enum {
     SX_BACKLOG_STRANDS = 2048,
     SX_BACKLOG_EVENTS = 8192, /* At most, from each stream. */
     SX_EDGE_BITS = 15,
+    SX_SEEN_NAME_BITS = 10,
 };
 
 typedef struct sx_backlog {
     size_t count;
     size_t events;
     size_t stack_count;
+    uint64_t playing;      /* Counts them from 1. */
     sx_call_stack *newest; /* That of the last event. */
     sx_call_stack *stacks[SX_BACKLOG_STRANDS];
     sx_strand strands[SX_BACKLOG_STRANDS];
 } sx_backlog;
 
-/* The node that a call of an address leads to, in the slice's tree. */
+/* The node that a call leads to, in the slice's tree. */
 typedef struct sx_edge {
-    uint64_t address;
-    uint32_t caller; /* Its node, plus the `base` of that time. */
+    uint64_t key; /* An address, or the string of a name. */
+    uint32_t
+        caller; /* Its node plus the `base` of that time, above a bit that is set for a name. */
     uint32_t node;
 } sx_edge;
+
+/* The string of the text at a place in memory, which holds for one playing of the backlog. */
+typedef struct sx_seen_name {
+    const char *text;
+    uint64_t playing;
+    sx_string_id string;
+    uint32_t size;
+} sx_seen_name;
 
 /* Those taken lately, which spare an entry both the symbols and the search of the tree. */
 typedef struct sx_edges {
@@ -113,6 +124,7 @@ typedef struct sx_edges {
     uint32_t base; /* Raising it above every `caller` forgets them all. */
     uint32_t most_caller;
     sx_edge slots[1 << SX_EDGE_BITS];
+    sx_seen_name names[1 << SX_SEEN_NAME_BITS];
 } sx_edges;
 
 #define SX_STALE_EDGES UINT64_MAX
