@@ -220,6 +220,25 @@ static bool is_overdue(const sx_reader *reader, int64_t since_ns)
     return false;
 }
 
+/* A stream that has not begun has no lane, but events wait for it as for any quiet one. */
+static bool awaits_stream(const sx_reader *reader)
+{
+    bool expectant = false;
+    for (size_t i = 0; reader->live && i < reader->sources.count; i++) {
+        expectant = expectant || reader->sources.items[i].placed.trace->expectant;
+    }
+    if (!expectant) {
+        return false;
+    }
+    int64_t quiet_ns = sx_now_ns() - reader->options.lateness_ns;
+    SX_VEC_EACH(lane, &reader->lanes) {
+        if ((*lane)->state == SX_LANE_READY && (*lane)->since_ns <= quiet_ns) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Advances the winner until it has an event, is idle, or has ended like all the others. */
 static sx_status settle(sx_reader *reader, int64_t quiet_ns, sx_error *err)
 {
@@ -425,7 +444,8 @@ sx_status sx_reader_next(sx_reader *reader, size_t most, sx_chunk *out, sx_error
     SX_TRY(sx_resources_check(&reader->options.read.resources, err));
     SX_TRY(prepare(reader, &more_streams, err));
     *out = (sx_chunk){.events = reader->events};
-    SX_TRY(reader->lanes.count > 0 ? fill_chunk(reader, most, out, err) : SX_OK);
+    bool flows = reader->lanes.count > 0 && !awaits_stream(reader);
+    SX_TRY(flows ? fill_chunk(reader, most, out, err) : SX_OK);
     reader->starved = out->count == 0;
     out->gaps = setting->gaps.items;
     out->gap_count = setting->gaps.count;

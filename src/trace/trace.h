@@ -113,9 +113,10 @@ struct sx_trace {
     int64_t boot_ns;  /* On the epoch clock: when the host's monotonic clock read 0. Else 0. */
     sx_strings files; /* Every file read, to tell when the trace changes. */
     uint64_t bytes;
-    bool once;          /* A pipe: it can be read only once, and nothing of it is cached. */
-    bool live;          /* As its source. */
-    atomic_bool sealed; /* Live, but it will get no more streams. Any thread may raise it. */
+    bool once;             /* A pipe: it can be read only once, and nothing of it is cached. */
+    bool live;             /* As its source. */
+    atomic_bool sealed;    /* Live, but it will get no more streams. Any thread may raise it. */
+    atomic_bool expectant; /* Live, and it knows of a stream that has not begun. */
     bool expendable; /* If its bytes cannot be read on, that ends its stream and is no failure. */
     int64_t lateness_ns;      /* If its tracer holds events back: the least lateness window. */
     atomic_bool more_classes; /* More may be found, at the latest as events are read. */

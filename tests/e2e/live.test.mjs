@@ -102,6 +102,19 @@ test('a quiet stream holds the others only for a while, and its late events are 
   assert.match(stderr, /late_events \(4\)/);
 });
 
+test('events wait for a stream whose file is still empty', async (t) => {
+  const home = new Home();
+  writeTrace(home, 'trace', packet(calls(10)), '');
+  const live = home.start('live', 'trace', '-o', 'store', '--lateness', '1h');
+  t.after(() => live.child.kill('SIGKILL'));
+  await until(() => home.run(['info', 'store']).stdout.includes('Trace '));
+  await sleep(300);
+  assert.equal(eventsIn(home, 'store'), 0);
+  fs.appendFileSync(home.path('trace/stream_1'), packet(calls(10, { tid: 8 })));
+  await until(() => eventsIn(home, 'store') > 70);
+  assert.equal(home.info('store').notes.late_events, undefined);
+});
+
 test('--consume frees what is durable, and nothing that a later run needs', async () => {
   const home = new Home();
   const events = calls(12000);

@@ -376,11 +376,14 @@ static sx_status discover(sx_ctf_files *files, sx_error *err)
         SX_TRY(status == SX_ENOTFOUND ? SX_OK : status);
     }
     const sx_ctf_schema *schema = files->catalogue->newest;
+    bool unplaced = false;
     SX_VEC_EACH(file, &files->all) {
         if (schema && !(*file)->placed && !is_astray(files, *file)) {
             SX_TRY(place_file(files, schema, *file, err));
+            unplaced |= !(*file)->placed;
         }
     }
+    files->catalogue->trace->expectant = unplaced;
     return SX_OK;
 }
 
