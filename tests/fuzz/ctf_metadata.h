@@ -2,13 +2,7 @@
 #ifndef SX_TEST_FUZZ_CTF_METADATA_H
 #define SX_TEST_FUZZ_CTF_METADATA_H
 #include "formats/ctf/metadata/model.h"
-
-static inline void require(bool promise)
-{
-    if (!promise) {
-        abort();
-    }
-}
+#include "fuzz/require.h"
 
 /* `saved` tells, by register, whether an earlier field saves into it. */
 static inline void check_field(const sx_ctf_metadata *model, const sx_ctf_field *field, bool *saved,

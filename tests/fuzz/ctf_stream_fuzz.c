@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "formats/ctf/stream.h"
 #include "fuzz/fuzz.h"
+#include "fuzz/require.h"
 
 static sx_status open_bytes(void *user, uint64_t least, sx_ctf_piece *out, sx_error *err)
 {
@@ -31,13 +32,6 @@ static uint64_t hash_batch(const sx_batch *batch, uint64_t hash)
         sx_value_encode(&text, sx_list(event->values, sx_projection_width(event->projection)));
     }
     return hash;
-}
-
-static void require(bool holds)
-{
-    if (!holds) {
-        abort();
-    }
 }
 
 /* A hash of the events. If `whole`, they are read in small batches, with a seek after each. */

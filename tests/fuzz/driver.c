@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 enum {
-    MUTANTS = 1000,
     MAX_SEED_SIZE = 1 << 20,
     MAX_SPLICE = 32,
 };
+
+__attribute__((weak)) const size_t fuzz_mutants = 1000;
 
 static void replace(sx_buf *input, size_t at, size_t size, sx_text with)
 {
@@ -92,7 +93,7 @@ static sx_status run_folder(const char *folder, const char *program, sx_error *e
     }
     for (size_t i = 0; i < names.count && status == SX_OK; i++) {
         const char *path = sx_arena_printf(&arena, "%s/%s", folder, names.items[i]);
-        status = path ? run_file(path, kept, MUTANTS / names.count, err) : sx_fail_memory(err);
+        status = path ? run_file(path, kept, fuzz_mutants / names.count, err) : sx_fail_memory(err);
     }
     SX_VEC_FREE(&names);
     unlink(kept);

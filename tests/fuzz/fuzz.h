@@ -10,4 +10,7 @@
 /* Returns 0. A fault is a crash, a leak, a hang or abort(). */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* How many mutations of its seeds driver.c runs. A slow target defines a smaller number. */
+extern const size_t fuzz_mutants;
+
 #endif

@@ -1,19 +1,13 @@
 /* Whatever loads is checked against a small trace, and run on an event of each of its classes. */
 #include "capability/engine.h"
 #include "fuzz/fuzz.h"
+#include "fuzz/require.h"
 #include "support/array.h"
 
 static void print_fact(void *out, const sx_fact *fact)
 {
     sx_value_print(out, sx_list(fact->arg, SX_MAX_FACT_ARGS));
     sx_value_print(out, sx_list(fact->group, fact->levels ? fact->levels->count : 0));
-}
-
-static void require(bool truth)
-{
-    if (!truth) {
-        abort();
-    }
 }
 
 static void run_event(sx_engine *engine, const sx_event_class *event_class)
