@@ -107,9 +107,14 @@ void sx_folder_pin(const sx_folder *folder, uint64_t commit)
     set_lock(folder, F_UNLCK, PIN_BYTES + commit + 1, 0);
 }
 
+bool sx_folder_was_closed(const sx_folder *folder)
+{
+    return faccessat(folder->fd, CLOSED_NAME, F_OK, 0) == 0;
+}
+
 bool sx_folder_vouches(const sx_folder *folder)
 {
-    return is_locked(folder, VOUCHING_BYTE, 1) || faccessat(folder->fd, CLOSED_NAME, F_OK, 0) == 0;
+    return is_locked(folder, VOUCHING_BYTE, 1) || sx_folder_was_closed(folder);
 }
 
 bool sx_folder_is_replaced(const sx_folder *folder)

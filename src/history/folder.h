@@ -67,6 +67,8 @@ void sx_folder_close(sx_folder *folder);
 
 /* Keeps writers from deleting the files of this commit, and lets go of the others. */
 void sx_folder_pin(const sx_folder *folder, uint64_t commit);
+/* Whether its last writer left a published commit, synced and in good order. */
+bool sx_folder_was_closed(const sx_folder *folder);
 /* Whether the published commit's writer is still there, or closed the folder in good order. */
 bool sx_folder_vouches(const sx_folder *folder);
 /* Whether its path now leads to another folder. */

@@ -22,6 +22,7 @@ static sx_status load_latest(sx_history *history, sx_error *err)
 {
     const sx_folder *folder = &history->folder;
     sx_error cause = {0};
+    bool closed = sx_folder_was_closed(folder);
     sx_status published = load(history, SX_PUBLISHED_NAME, &cause);
     bool vouched = sx_folder_vouches(folder);
     uint64_t checkpoint = sx_manifest_peek(folder, SX_CHECKPOINT_NAME);
@@ -34,6 +35,8 @@ static sx_status load_latest(sx_history *history, sx_error *err)
     if (published == SX_OK && checkpoint == 0) {
         return SX_OK;
     }
+    history->fell_back = published == SX_OK ? history->manifest.number > checkpoint
+                                            : published != SX_ENOTFOUND || closed;
     sx_page_cache_empty(history->catalog.cache);
     sx_status status = load(history, SX_CHECKPOINT_NAME, err);
     if (status != SX_ENOTFOUND) {
@@ -91,6 +94,11 @@ bool sx_history_is_stale(const sx_history *history)
     uint64_t checkpoint = sx_manifest_peek(folder, SX_CHECKPOINT_NAME);
     return checkpoint > history->manifest.number || sx_folder_is_replaced(folder) ||
            (published > history->manifest.number && (checkpoint == 0 || sx_folder_vouches(folder)));
+}
+
+bool sx_history_fell_back(const sx_history *history)
+{
+    return history->fell_back;
 }
 
 sx_status sx_history_verify(sx_history *history, sx_error *err)

@@ -20,6 +20,8 @@ sx_status sx_history_open(const char *folder, int64_t offset_ns, size_t memory, 
 void sx_history_close(sx_history *history);
 /* Whether the folder has a later commit. */
 bool sx_history_is_stale(const sx_history *history);
+/* Whether it is of the last checkpoint because a later commit was damaged, or its writer died. */
+bool sx_history_fell_back(const sx_history *history);
 /* Reads every byte, and checks every checksum. */
 sx_status sx_history_verify(sx_history *history, sx_error *err);
 

@@ -8,6 +8,7 @@ struct sx_history {
     sx_folder folder;
     sx_manifest manifest;
     sx_catalog catalog;
+    bool fell_back;
     int64_t offset_ns;
     size_t memory;
 };

@@ -90,6 +90,12 @@ static void add_up(sx_store *store)
         store->capabilities |= part->capabilities;
         store->complete = store->complete && part->complete;
         sx_notes_merge(&store->notes, &part->notes);
+        if (sx_history_fell_back(part->history)) {
+            sx_notes_add(&store->notes, "earlier_commit", 1,
+                         "%s: is read as of its last checkpoint, since what came after is damaged "
+                         "or its writer died",
+                         part->folder);
+        }
         if (!part->complete) {
             store->durable_until_ns = SX_MIN(store->durable_until_ns, part->durable_until_ns);
         }

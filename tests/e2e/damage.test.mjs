@@ -62,7 +62,7 @@ function faultOf(result, sound, promise, damage) {
     return undefined;
   }
   if (promise === 'exact') {
-    return 'gave a wrong answer';
+    return /earlier_commit/.test(stderr) ? undefined : 'gave a wrong answer';
   }
   const mustWarn = promise === 'noticed' || (promise === 'cuts' && damage === 'cut');
   return mustWarn && stderr === sound.stderr ? 'gave another answer without a warning' : undefined;

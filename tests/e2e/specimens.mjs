@@ -6,7 +6,8 @@
 //   none     It may change unnoticed, since nothing in the format tells.
 //   cuts     The same, but a cut brings a warning or an error.
 //   noticed  It changes only with a warning or an error.
-//   exact    It never changes: the answer is the same, or an error.
+//   exact    It never changes: the answer is the same, or an error. Only a live store may say
+//            that it falls back on its checkpoint.
 import fs from 'node:fs';
 import zlib from 'node:zlib';
 import { calls, metadata, packet, writeTrace } from './ctf.mjs';
@@ -130,7 +131,10 @@ const traces = [
 const stores = [
   ['a store', (home) => stored(home, 'build', ...severalTraces(home), '--keep-events')],
   ['a store of the first format', copied('tests/data/store-v1')],
-  ['a live store', (home) => stored(home, 'live', home.write('a.json', slices), '--idle-exit', '1ms', '--keep-events')],
+  ['a live store', (home) => {
+    home.script(`mkdir in && "$SEXTANT" live - --keep-events -o in/store <${home.write('a.json', slices)}`);
+    return ['in/store'];
+  }],
   ['a merged store', (home) => stored(home, 'merge', ...severalTraces(home))],
   ['a packed store', (home) => stored(home, 'export', ...severalTraces(home), '--format', 'store')],
 ];
