@@ -19,7 +19,7 @@ bool sx_histogram_cover(sx_histogram *histogram, uint32_t bucket)
     uint32_t first = histogram->size > 0 ? histogram->first : bucket;
     uint32_t end = first + histogram->size;
     first = bucket < first ? bucket - SX_MIN(bucket, slack) : first;
-    end = bucket >= end ? bucket + 1 + slack : end;
+    end = bucket >= end ? SX_MAX(bucket + 1, SX_MIN(bucket + 1 + slack, (uint32_t)BUCKETS)) : end;
     uint64_t *counts = calloc(end - first, sizeof *counts);
     if (!counts) {
         return false;
