@@ -259,6 +259,12 @@ sx_attr sx_writer_family(sx_writer *writer, const sx_family *family)
     return (sx_attr)number << SX_ATTR_SERIAL_BITS;
 }
 
+bool sx_writer_is_of(const sx_writer *writer, sx_attr attr, const sx_family *family)
+{
+    size_t number = sx_manifest_family(&writer->manifest, family->name);
+    return attr == SX_NO_ATTR || (number > 0 && number == sx_key_family(attr));
+}
+
 static bool has_family(const sx_writer *writer, sx_attr attr)
 {
     return sx_key_family(attr) > 0 && sx_key_family(attr) < writer->manifest.families.count;

@@ -31,6 +31,8 @@ sx_text sx_writer_string_text(sx_writer *writer, sx_string_id string);
 
 /* The root of the family of that name, made if need be. */
 sx_attr sx_writer_family(sx_writer *writer, const sx_family *family);
+/* For an attribute from saved state: whether it is SX_NO_ATTR, or of that family. */
+bool sx_writer_is_of(const sx_writer *writer, sx_attr attr, const sx_family *family);
 /* The child of that name, made if need be. Each hashes the name: keep the answer on a hot path. */
 sx_attr sx_writer_child(sx_writer *writer, sx_attr parent, sx_text name);
 /* The child named by a number's decimal digits. */

@@ -311,6 +311,7 @@ static void restore(void *state, sx_cursor *in)
         line *twin;
         sx_words_restore(in, &saved, sizeof saved);
         sound = (uint64_t)saved.cpu < cpus && (uint64_t)saved.kind < SX_NO_IRQ_KIND &&
+                sx_writer_is_of(self->run->writer, saved.attr, &sx_interrupts_family) &&
                 add_line(self, line_key(self, saved.cpu, saved.kind, saved.number, &twin), saved);
     }
     if (!sound || !nests_are_sound(self)) {

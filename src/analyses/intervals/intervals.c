@@ -189,6 +189,9 @@ static void restore_group(sx_intervals *self, sx_cursor *in)
         lane->busy_until = sx_cursor_int(in);
         lane->pid = sx_cursor_int(in);
         lane->tid = sx_cursor_int(in);
+        if (!sx_writer_is_of(self->run->writer, lane->attr, self->kind->family)) {
+            sx_cursor_fail(in);
+        }
     }
 }
 

@@ -255,6 +255,14 @@ static void restore(void *state, sx_cursor *in)
     sx_words_restore(in, self->queues.items, self->queues.count * sizeof(queue));
 }
 
+static bool is_sound(void *state, sx_thread *thread)
+{
+    runqueue *self = state;
+    const waiter *waiting = waiter_of(self, thread);
+    return (uint64_t)waiting->queue <= SX_MAX_CPUS &&
+           sx_writer_is_of(self->run->writer, waiting->attr, &sx_wakeups_family);
+}
+
 static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void **state,
                         sx_error *err)
 {
@@ -269,7 +277,8 @@ static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void
     void *threads;
     SX_TRY(sx_run_need(run, &sx_threads_analysis, &threads, err));
     self->threads = threads;
-    sx_thread_observer observer = {.user = self, .changed = on_changed, .show_open = show_waiter};
+    sx_thread_observer observer = {
+        .user = self, .changed = on_changed, .show_open = show_waiter, .is_sound = is_sound};
     SX_TRY(sx_threads_observe(threads, observer, sizeof(waiter), &self->place, err));
     return sx_run_subscribe(run, handlers, self, err);
 }

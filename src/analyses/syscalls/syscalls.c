@@ -230,6 +230,12 @@ static void restore(void *state, sx_cursor *in)
     self->trace = sx_cursor_int(in);
 }
 
+static bool is_sound(void *state, sx_thread *thread)
+{
+    syscalls *self = state;
+    return sx_writer_is_of(self->run->writer, call_of(self, thread)->attr, &sx_syscalls_family);
+}
+
 static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void **state,
                         sx_error *err)
 {
@@ -244,7 +250,7 @@ static sx_status create(SX_UNUSED const sx_analysis *analysis, sx_run *run, void
     void *threads;
     SX_TRY(sx_run_need(run, &sx_threads_analysis, &threads, err));
     self->threads = threads;
-    sx_thread_observer observer = {self, on_changed, on_identified, show_call};
+    sx_thread_observer observer = {self, on_changed, on_identified, show_call, is_sound};
     SX_TRY(sx_threads_observe(threads, observer, sizeof(call), &self->place, err));
     return sx_run_subscribe(run, handlers, self, err);
 }

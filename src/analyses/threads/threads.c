@@ -87,6 +87,19 @@ static void save(void *state, sx_buf *out)
     save_threads(self, &self->namesakes, out);
 }
 
+static bool is_sound(const sx_threads *self, sx_thread *thread)
+{
+    const sx_writer *writer = self->run->writer;
+    SX_VEC_EACH(observer, &self->observers) {
+        if (observer->is_sound && !observer->is_sound(observer->user, thread)) {
+            return false;
+        }
+    }
+    return thread->cpu >= SX_NO_CPU && thread->cpu < SX_MAX_CPUS &&
+           sx_writer_is_of(writer, thread->life, &sx_threads_family) &&
+           sx_writer_is_of(writer, thread->past, &sx_thread_past_family);
+}
+
 static bool restore_cpu(sx_threads *self, size_t number, sx_cursor *in)
 {
     sx_cpu *cpu = number < SX_MAX_CPUS ? sx_threads_cpu_at(self, number) : NULL;
@@ -98,7 +111,8 @@ static bool restore_cpu(sx_threads *self, size_t number, sx_cursor *in)
     sx_words_restore(in, stand_in, self->thread_size);
     bool unknown = cpu->held.occupancy == SX_CPU_IS_UNKNOWN;
     cpu->thread = unknown ? stand_in : NULL;
-    return stand_in->tid == SX_NO_ID && stand_in->cpu == (int64_t)number &&
+    return is_sound(self, stand_in) && stand_in->tid == SX_NO_ID &&
+           stand_in->cpu == (int64_t)number &&
            (unknown ? (uint64_t)stand_in->state <= SX_STATE_INTERRUPTED
                     : stand_in->state == SX_NO_STATE);
 }
@@ -110,7 +124,8 @@ static bool restore_thread(sx_threads *self, sx_cursor *in)
         return false;
     }
     sx_words_restore(in, thread, self->thread_size);
-    if (!sx_threads_adopt(self, thread) || (uint64_t)thread->state > SX_NO_STATE) {
+    if (!sx_threads_adopt(self, thread) || (uint64_t)thread->state > SX_NO_STATE ||
+        !is_sound(self, thread)) {
         return false;
     }
     if (!sx_thread_on_cpu(thread)) {

@@ -54,6 +54,8 @@ typedef struct sx_thread_observer {
     void (*identified)(void *user, sx_thread *stand_in, sx_thread *thread);
     /* As an analysis's show_open, for one thread or stand-in. */
     void (*show_open)(void *user, sx_thread *thread);
+    /* Whether its bytes in a thread from a checkpoint can be used. */
+    bool (*is_sound)(void *user, sx_thread *thread);
 } sx_thread_observer;
 
 typedef enum sx_occupancy {
