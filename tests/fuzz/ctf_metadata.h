@@ -13,11 +13,14 @@ static inline void check_field(const sx_ctf_metadata *model, const sx_ctf_field 
     }
     bool has_bits = field->kind <= SX_CTF_FLOAT && field->kind != SX_CTF_VARINT;
     bool selects = field->kind == SX_CTF_VARIANT || field->kind == SX_CTF_OPTIONAL;
+    bool wraps = field->kind == SX_CTF_ARRAY || field->kind == SX_CTF_OPTIONAL ||
+                 field->kind == SX_CTF_PADDED;
     require(depth <= SX_CTF_MAX_DEPTH && __builtin_popcount(field->alignment) == 1);
     require(!has_bits || (field->bits >= 1 && field->bits <= 64));
     require(field->save < model->register_count && field->load < model->register_count);
     require(field->load ? saved[field->load] : !selects);
-    require(!field->element == (field->kind != SX_CTF_ARRAY && field->kind != SX_CTF_OPTIONAL));
+    require(field->witness < model->register_count);
+    require(!field->element == !wraps);
     saved[field->save] = true;
     check_field(model, field->element, saved, depth + 1);
     for (size_t i = 0; i < field->member_count; i++) {

@@ -4,7 +4,7 @@
  */
 #include "formats/jsonl/jsonl.h"
 #include "fuzz/fuzz.h"
-#include "support/listed.h"
+#include "fuzz/text_format.h"
 #include "trace/log/coding.h"
 
 static void write_log(sx_cursor in, sx_log_file *file)
@@ -23,27 +23,10 @@ static void write_log(sx_cursor in, sx_log_file *file)
     sx_buf_free(&blocks.bytes);
 }
 
-static void read_all(sx_stream *stream)
-{
-    sx_batch batch;
-    if (sx_batch_init(&batch, 100, 1 << 16, NULL) != SX_OK) {
-        abort();
-    }
-    for (sx_status status = SX_OK; status == SX_OK && batch.flow == SX_FLOW_MORE;) {
-        SX_AUTO_BUF sx_buf text = {0};
-        sx_batch_reset(&batch);
-        status = stream->ops->read(stream, &batch, NULL);
-        for (size_t i = 0; i < batch.count; i++) {
-            const sx_event *event = &batch.events[i];
-            sx_value_print(&text, sx_list(event->values, sx_projection_width(event->projection)));
-        }
-    }
-    sx_batch_free(&batch);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *folder;
+    SX_AUTO_BUF sx_buf listing = {0};
     sx_log_table table = SX_LOG_TABLE_INIT;
     sx_log_file file = {.name = "fuzzed log", .table = &table, .compress = size % 2};
     sx_source source = {.path = file.name};
@@ -61,10 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (sx_log_stream_open(reading.trace, extent, reading.selector, &stream, NULL) != SX_OK) {
         abort();
     }
-    read_all(stream);
+    list_all(stream, &listing);
     sx_cursor position = sx_cursor_of((sx_text){(const char *)data, size});
     if (stream->ops->seek(stream, &position, NULL) == SX_OK) {
-        read_all(stream);
+        list_all(stream, &listing);
     }
     stream->ops->close(stream);
     test_close(&reading);

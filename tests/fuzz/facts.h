@@ -48,7 +48,7 @@ static inline sx_value argument_of(const sx_argument *argument, uint8_t byte)
     return count > 0 && byte < 0x80 ? sx_string(argument->words[byte % count]) : value_of(byte);
 }
 
-static inline sx_array_event take_event(sx_cursor *in, int64_t *time_ns, sx_arena *arena)
+static inline test_array_event take_event(sx_cursor *in, int64_t *time_ns, sx_arena *arena)
 {
     uint8_t first = sx_cursor_byte(in);
     size_t kind = first % GROUPED % (SX_FACT_KIND_COUNT + 1);
@@ -56,7 +56,7 @@ static inline sx_array_event take_event(sx_cursor *in, int64_t *time_ns, sx_aren
     /* Only the first step may go back. */
     *time_ns = *time_ns == 0 ? step : sx_time_add(*time_ns, SX_MAX(step, 0));
     sx_value tid = value_of(sx_cursor_byte(in));
-    sx_array_event event = {.time_ns = *time_ns, .cpu = sx_cursor_byte(in) % 4 - 1};
+    test_array_event event = {.time_ns = *time_ns, .cpu = sx_cursor_byte(in) % 4 - 1};
     if (kind == SX_FACT_KIND_COUNT) {
         return event;
     }
@@ -113,7 +113,7 @@ static inline const sx_rules *map_of_every_fact(void)
 typedef struct fact_plan {
     sx_part_plan plan;
     const char *folder;
-    sx_array_event events[MOST_EVENTS];
+    test_array_event events[MOST_EVENTS];
     size_t count;
     sx_planned_trace planned;
     sx_analyses analyses;
@@ -130,7 +130,8 @@ static inline void fact_plan_open(fact_plan *self, sx_cursor in)
     for (int64_t time_ns = 0; sx_cursor_left(&in) > 0 && self->count < MOST_EVENTS;) {
         self->events[self->count++] = take_event(&in, &time_ns, &self->arena);
     }
-    REQUIRE_OK(sx_array_trace_open("array", self->events, self->count, &self->planned.trace, err));
+    REQUIRE_OK(
+        test_array_trace_open("array", self->events, self->count, &self->planned.trace, err));
     require(SX_VEC_PUSH(&self->planned.maps, (sx_mapping){map_of_every_fact(), SX_MAP_SHARED}));
     for (const sx_analysis *const *analysis = sx_builtin_analyses; *analysis; analysis++) {
         require(SX_VEC_PUSH(&self->analyses, *analysis));

@@ -1,4 +1,5 @@
-/* The input is "METHOD PATH", a line feed, and a body. Every reply must be JSON. */
+/* The input is "METHOD PATH", a line feed, and a body. Every reply must be a file or JSON. */
+#include "base/file.h"
 #include "base/json_read.h"
 #include "fuzz/fuzz.h"
 #include "support/asked.h"
@@ -34,8 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     test_server_ask(&server, verb, sx_arena_printf(&arena, "/tsp/api/%.*s", SX_TEXT_ARG(path)),
                     body);
     sx_value reply;
-    if (strcmp(verb, "OPTIONS") != 0 &&
-        sx_json_parse(sx_buf_text(&server.reply.body), &arena, &reply, NULL) != SX_OK) {
+    if (server.reply.file.type) {
+        sx_file_close(&server.reply.file.fd);
+    } else if (strcmp(verb, "OPTIONS") != 0 &&
+               sx_json_parse(sx_buf_text(&server.reply.body), &arena, &reply, NULL) != SX_OK) {
         abort();
     }
     return 0;

@@ -29,6 +29,16 @@ static inline void close_trickle(SX_UNUSED sx_input *input)
 {
 }
 
+/* What comes before a failure depends on how the text arrived, so then nothing is listed. */
+static inline void list_all(sx_stream *stream, sx_buf *out)
+{
+    sx_status status = SX_OK;
+    for (sx_flow flow = SX_FLOW_MORE; status == SX_OK && flow != SX_FLOW_END;) {
+        status = test_try_batch(stream, 100, out, &flow, NULL);
+    }
+    out->size = status == SX_OK ? out->size : 0;
+}
+
 /* Lists nothing if the format refuses the text. */
 static inline void list_source(const sx_format *format, sx_source *source, size_t memory,
                                sx_buf *out)
@@ -44,8 +54,7 @@ static inline void list_source(const sx_format *format, sx_source *source, size_
     format->detect(source);
     if (sx_trace_open(format, source, &reading.trace, NULL) == SX_OK &&
         format->streams(reading.trace, &options, &reading.streams, NULL) == SX_OK) {
-        while (test_list(reading.streams.items[0], out) == SX_FLOW_IDLE) {
-        }
+        list_all(reading.streams.items[0], out);
     }
     test_close(&reading);
     sx_input_close(source->input);

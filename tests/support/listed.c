@@ -49,12 +49,12 @@ static void list_event(const sx_event *event, sx_buf *out)
     sx_buf_byte(out, '\n');
 }
 
-sx_flow test_list_batch(sx_stream *stream, size_t capacity, sx_buf *out)
+sx_status test_try_batch(sx_stream *stream, size_t capacity, sx_buf *out, sx_flow *flow,
+                         sx_error *err)
 {
-    sx_error *err = &(sx_error){0};
     sx_batch batch;
     ASSERT_OK(sx_batch_init(&batch, capacity, 1 << 16, err));
-    ASSERT_OK(stream->ops->read(stream, &batch, err));
+    sx_status status = stream->ops->read(stream, &batch, err);
     for (size_t i = 0, next = 0; i <= batch.count; i++) {
         for (; next < batch.incidents.count && batch.incidents.items[next].before == i; next++) {
             const sx_incident *incident = &batch.incidents.items[next];
@@ -66,8 +66,16 @@ sx_flow test_list_batch(sx_stream *stream, size_t capacity, sx_buf *out)
             list_event(&batch.events[i], out);
         }
     }
-    sx_flow flow = batch.flow;
+    *flow = batch.flow;
     sx_batch_free(&batch);
+    return status;
+}
+
+sx_flow test_list_batch(sx_stream *stream, size_t capacity, sx_buf *out)
+{
+    sx_error *err = &(sx_error){0};
+    sx_flow flow;
+    ASSERT_OK(test_try_batch(stream, capacity, out, &flow, err));
     return flow;
 }
 

@@ -29,6 +29,9 @@ void test_close(test_reading *reading);
  * known, and values as JSON. An incident is "!name count message", without the file's name.
  */
 sx_flow test_list_batch(sx_stream *stream, size_t capacity, sx_buf *out);
+/* The same where reading may fail. */
+sx_status test_try_batch(sx_stream *stream, size_t capacity, sx_buf *out, sx_flow *flow,
+                         sx_error *err);
 /* The same until the stream ends or is idle. */
 sx_flow test_list(sx_stream *stream, sx_buf *out);
 /* Opens, lists and closes. */
