@@ -27,13 +27,15 @@ sx_text sx_frame_text(sx_frame *frame, sx_value value)
                 : SX_LITERAL("");
 }
 
+static sx_value evaluate_node(const sx_node *node, sx_frame *frame);
+
 /* Leaves are most of a tree, so they cost no call. */
 static inline sx_value value_of(const sx_node *node, sx_frame *frame)
 {
     if (node->kind == SX_NODE_NAME) {
         return frame->values[frame->slots[node->name_index]];
     }
-    return node->kind == SX_NODE_CONSTANT ? node->value : sx_node_evaluate(node, frame);
+    return node->kind == SX_NODE_CONSTANT ? node->value : evaluate_node(node, frame);
 }
 
 static inline bool holds(const sx_node *node, sx_frame *frame)
@@ -157,7 +159,7 @@ static sx_value run_record(const sx_node *node, sx_frame *frame)
     return members ? sx_record_of(members, count) : (sx_value){0};
 }
 
-sx_value sx_node_evaluate(const sx_node *node, sx_frame *frame)
+static sx_value evaluate_node(const sx_node *node, sx_frame *frame)
 {
     static sx_value (*const run[])(const sx_node *, sx_frame *) = {
         [SX_NODE_CONSTANT] = value_of, [SX_NODE_NAME] = value_of,     [SX_NODE_UNARY] = run_unary,

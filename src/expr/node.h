@@ -69,8 +69,6 @@ struct sx_expr {
     sx_expr_builder *owned; /* Its own builder, if sx_expr_parse made it. */
 };
 
-sx_value sx_node_evaluate(const sx_node *node, sx_frame *frame);
-
 /* Memory for a result; NULL, with the fault counted, if there is none or it is past the limit. */
 void *sx_frame_take(sx_frame *frame, size_t size);
 /* The value where text is wanted. It lasts as long as results do. */

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { calls, packet, writeTrace } from './ctf.mjs';
+import { random } from './following.mjs';
 import { Server } from './serving.mjs';
 import { example, exampleSymbols, Home, pick, rtosWithMap } from './sextant.mjs';
 
@@ -10,15 +11,14 @@ const listCalls = (home, ...args) => pick(home.rows('table', 'calls', ...args), 
 
 /** Seeded entries and exits on two threads, most of which share their time with others. */
 function tangle(steps) {
-  let seed = 7;
-  const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
+  const draw = random(7);
   const stacks = [[], []];
   const lines = [];
   for (let step = 0, ns = 1700000000123456000n; step < steps; step++) {
-    ns += BigInt(random(4) === 0 ? 1 + random(3) : 0);
-    const tid = random(2);
-    const enters = stacks[tid].length < 2 || (stacks[tid].length < 6 && random(2) === 0);
-    const name = enters ? `f"${random(3)}` : stacks[tid].pop();
+    ns += BigInt(draw(4) === 0 ? 1 + draw(3) : 0);
+    const tid = draw(2);
+    const enters = stacks[tid].length < 2 || (stacks[tid].length < 6 && draw(2) === 0);
+    const name = enters ? `f"${draw(3)}` : stacks[tid].pop();
     stacks[tid].push(...(enters ? [name] : []));
     const event = { ph: enters ? 'B' : 'E', name, pid: 1, tid: [5, 'io'][tid], args: enters ? { step } : undefined };
     lines.push(`{"ts":${ns / 1000n}.${String(ns % 1000n).padStart(3, '0')},${JSON.stringify(event).slice(1)}`);
