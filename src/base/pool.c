@@ -1,5 +1,7 @@
 #include "base/pool.h"
 
+#include "base/time.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -64,7 +66,8 @@ sx_status sx_pool_create(unsigned threads, sx_pool **out, sx_error *err)
     if (threads == 1) {
         return SX_OK;
     }
-    sx_pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
+    unsigned workers = threads - 1;
+    sx_pool *pool = calloc(1, sizeof *pool + workers * sizeof(pthread_t));
     SX_ALLOC(pool);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->work, NULL);
@@ -76,12 +79,12 @@ sx_status sx_pool_create(unsigned threads, sx_pool **out, sx_error *err)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    while (pool->count < threads &&
+    while (pool->count < workers &&
            pthread_create(&pool->workers[pool->count], NULL, work, pool) == 0) {
         pool->count++;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (pool->count < threads) {
+    if (pool->count < workers) {
         sx_pool_destroy(pool);
         return sx_fail(err, SX_ENOMEM, "cannot start %u threads", threads);
     }
@@ -109,7 +112,7 @@ void sx_pool_destroy(sx_pool *pool)
 
 unsigned sx_pool_threads(const sx_pool *pool)
 {
-    return pool ? pool->count : 1;
+    return pool ? pool->count + 1 : 1;
 }
 
 void sx_pool_submit(sx_pool *pool, sx_task *task)
@@ -128,6 +131,16 @@ void sx_pool_submit(sx_pool *pool, sx_task *task)
     pthread_cond_signal(&pool->work);
 }
 
+/* Called with the lock held. */
+static sx_task *first_brief(sx_pool *pool)
+{
+    sx_task *task = pool->queue.next;
+    while (task != &pool->queue && !task->brief) {
+        task = task->next;
+    }
+    return task != &pool->queue ? task : NULL;
+}
+
 void sx_pool_wait(sx_pool *pool, sx_task *task)
 {
     if (!pool) {
@@ -135,13 +148,30 @@ void sx_pool_wait(sx_pool *pool, sx_task *task)
     }
     pthread_mutex_lock(&pool->lock);
     while (task->stage != IDLE) {
-        if (task->stage == QUEUED) {
-            run_queued(pool, task);
+        sx_task *ready = task->stage == QUEUED ? task : first_brief(pool);
+        if (ready) {
+            run_queued(pool, ready);
         } else {
             pthread_cond_wait(&pool->finished, &pool->lock);
         }
     }
     pthread_mutex_unlock(&pool->lock);
+}
+
+void sx_pool_give_way(sx_pool *pool, sx_task *running)
+{
+    int64_t start_ns = pool ? sx_now_ns() : 0;
+    if (!pool || start_ns < running->next_way_ns) {
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    sx_task *task = first_brief(pool);
+    if (task) {
+        run_queued(pool, task);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    int64_t end_ns = task ? sx_now_ns() : start_ns;
+    running->next_way_ns = end_ns + (end_ns - start_ns) / 2;
 }
 
 bool sx_pool_done(sx_pool *pool, const sx_task *task)

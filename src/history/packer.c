@@ -51,6 +51,7 @@ static sx_status end_page(job *work, sx_error *err)
     entry.bounds = sx_page_encode(&work->packer->codec, work->sheet, work->shape, out);
     entry.block = block_from(work, start);
     SX_ALLOC(SX_VEC_PUSH(&work->directory.tables[work->table], entry));
+    sx_pool_give_way(work->packer->pool, work->packer->task);
     return out->size >= WRITE_BYTES ? drain(work, err) : SX_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Turns batches into segments on a manifest's shelves, and merges and drops those. */
 #ifndef SX_HISTORY_PACKER_H
 #define SX_HISTORY_PACKER_H
+#include "base/pool.h"
 #include "history/manifest.h"
 #include "history/page_cache.h"
 
@@ -13,6 +14,8 @@ typedef struct sx_packer {
     sx_manifest *manifest;
     sx_page_cache *cache;
     size_t batch_limit;
+    sx_pool *pool; /* Both are set for one that works as a task, which gives way after each page. */
+    sx_task *task;
 
     sx_order records;
     sx_order texts;

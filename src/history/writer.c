@@ -128,6 +128,8 @@ static sx_status start(sx_writer *writer, const char *folder, size_t memory, sx_
     writer->flusher.limits = SX_NO_MERGE_LIMITS;
     start_packer(writer, &writer->packer);
     start_packer(writer, &writer->flusher.packer);
+    writer->flusher.packer.pool = writer->pool;
+    writer->flusher.packer.task = &writer->flusher.task;
     SX_TRY(sx_dictionary_open(&writer->dictionary, &writer->packer,
                               memory / 100 * DICTIONARY_PERCENT, err));
     SX_TRY(sx_writer_restore_states(writer, err));

@@ -84,7 +84,7 @@ sx_lane *sx_lane_create(sx_stream *stream, sx_placed_trace placed, sx_lane_setti
     lane->placed = placed;
     lane->setting = setting;
     lane->ahead = &lane->slots[0];
-    lane->task = (sx_task){.run = read_ahead, .user = lane};
+    lane->task = (sx_task){.run = read_ahead, .user = lane, .brief = !placed.trace->once};
     lane->decoded_ns = INT64_MIN;
     lane->since_ns = sx_now_ns();
     lane->horizon_ns =

@@ -10,6 +10,7 @@
 #include "base/sorter.h"
 
 #include <math.h>
+#include <sched.h>
 
 TEST(a_map_agrees_with_an_array)
 {
@@ -209,6 +210,46 @@ TEST(a_read_gives_the_same_bytes_at_any_place_in_a_page)
     }
 }
 
+typedef struct long_job {
+    sx_pool *pool;
+    sx_task task;
+    bool gives_way;
+    atomic_bool started;
+    atomic_int brief_runs;
+} long_job;
+
+static void run_until_the_brief_task_has(void *user)
+{
+    long_job *job = user;
+    job->started = true;
+    while (job->brief_runs == 0) {
+        sx_pool_give_way(job->gives_way ? job->pool : NULL, &job->task);
+        sched_yield();
+    }
+}
+
+/* The only worker is busy until the brief task has run, so a failure here is a hang. */
+TEST(a_brief_task_need_not_wait_for_a_long_one)
+{
+    for (int gives_way = 0; gives_way <= 1; gives_way++) {
+        long_job job = {.task = {run_until_the_brief_task_has, &job}, .gives_way = gives_way};
+        sx_task brief = {count_up, &job.brief_runs, .brief = true};
+        ASSERT_OK(sx_pool_create(2, &job.pool, err));
+        sx_pool_submit(job.pool, &job.task);
+        while (!job.started) {
+            sched_yield();
+        }
+        sx_pool_submit(job.pool, &brief);
+        while (gives_way && job.brief_runs == 0) {
+            sched_yield();
+        }
+        sx_pool_wait(job.pool, &job.task);
+        sx_pool_wait(job.pool, &brief);
+        assert_int_equal(job.brief_runs, 1);
+        sx_pool_destroy(job.pool);
+    }
+}
+
 TEST(every_task_runs_once)
 {
     for (unsigned threads = 1; threads <= 3; threads++) {
@@ -290,6 +331,7 @@ int main(void)
         cmocka_unit_test(percentiles_are_within_one_percent_after_a_round_trip),
         cmocka_unit_test(a_read_gives_the_same_bytes_at_any_place_in_a_page),
         cmocka_unit_test(every_task_runs_once),
+        cmocka_unit_test(a_brief_task_need_not_wait_for_a_long_one),
         cmocka_unit_test(a_search_counts_its_steps_over_the_whole_text),
         cmocka_unit_test(a_live_zstd_input_may_pause_inside_a_frame),
     };
