@@ -22,7 +22,7 @@ static void close_bunch(sx_buncher *self, sx_bunch_slot *slot)
                      (uint32_t)sx_short_row_size(sx_row_columns(&shape));
     marker->start = slot->start;
     marker->end = count;
-    slot->head = marker->head;
+    slot->head = sx_row_head(sx_row_key(&shape), 0, SX_ROW_BUNCH);
     slot->streak = count < LEAST_BUNCHED ? 0 : SX_MIN(slot->streak + count, MOST_STREAK);
 }
 
@@ -49,8 +49,9 @@ static bool find_room(sx_buf *rows, sx_bunch_slot *slot, size_t row_size, size_t
     if (!room) {
         return false;
     }
-    sx_prefetch_to_write(room, 0);
-    sx_prefetch_to_write(room, SX_CACHE_LINE_BYTES);
+    for (size_t ahead = 0; ahead < SX_BUNCH_PREFETCH_BYTES; ahead += SX_CACHE_LINE_BYTES) {
+        sx_prefetch_to_write(room, ahead);
+    }
     slot->next = (uint32_t)rows->size;
     rows->size += size;
     slot->end = (uint32_t)rows->size;

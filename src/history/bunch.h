@@ -10,6 +10,7 @@
 enum {
     SX_BUNCH_SLOT_BITS = 12,
     SX_BUNCH_SLOTS = 1 << SX_BUNCH_SLOT_BITS,
+    SX_BUNCH_PREFETCH_BYTES = 3 * SX_CACHE_LINE_BYTES,
 };
 
 /* An attribute that was appended to lately. Offsets are in bytes. */
@@ -25,7 +26,7 @@ typedef struct sx_bunch_slot {
 /* A batch that is being filled. A zeroed one is empty. */
 typedef struct sx_buncher {
     sx_row_batch batch;
-    sx_bunch_slot slots[SX_BUNCH_SLOTS];
+    _Alignas(SX_CACHE_LINE_BYTES) sx_bunch_slot slots[SX_BUNCH_SLOTS];
 } sx_buncher;
 
 /*
@@ -55,7 +56,7 @@ static inline bool sx_buncher_extend(sx_buncher *self, sx_attr attr, int64_t sta
     sx_short_row *row = (void *)(self->batch.short_rows.data + slot->next);
     slot->next = next;
     slot->start = start;
-    sx_prefetch_to_write(row, 2 * SX_CACHE_LINE_BYTES);
+    sx_prefetch_to_write(row, SX_BUNCH_PREFETCH_BYTES);
     row->step = (uint32_t)step;
     row->length = (uint32_t)length;
     row->value = value.i;

@@ -1,8 +1,6 @@
 /* Opening and closing a writer, its names, and the way of a batch into a segment. */
 #include "history/writer_private.h"
 
-#include "base/huge.h"
-
 /* Parts of the budget. There are two batches, and sorting one may take as much again. */
 enum {
     BATCH_PERCENT = 16,
@@ -31,20 +29,13 @@ void sx_writer_settle(sx_writer *writer)
     }
 }
 
-/*
- * A batch is mostly whole rows or mostly short ones. An empty one is made ready for the kind that
- * filled the last, and gives up the memory of the other kind.
+/* A batch is mostly whole rows or mostly short ones, and should not keep room to be full of each.
  */
-static void prepare_batch(sx_row_batch *batch, bool for_short_rows, size_t limit)
+static void trim(sx_row_batch *batch, bool for_short_rows, size_t limit)
 {
-    sx_buf *wanted = for_short_rows ? &batch->short_rows : &batch->records;
-    sx_buf *other = for_short_rows ? &batch->records : &batch->short_rows;
-    if (other->capacity > limit) {
-        sx_buf_free(other);
-    }
-    size_t capacity = limit + limit / 8; /* The last row or bunch goes past the limit. */
-    if (wanted->capacity != capacity && capacity >= SX_HUGE_PAGE_BYTES) {
-        sx_buf_renew_huge(wanted, capacity);
+    sx_buf *lesser = for_short_rows ? &batch->records : &batch->short_rows;
+    if (lesser->capacity > limit) {
+        sx_buf_free(lesser);
     }
 }
 
@@ -66,7 +57,7 @@ void sx_writer_flush(sx_writer *writer)
             writer->flusher.batch = (sx_row_batch){0};
         }
         if (filled) {
-            prepare_batch(batch, mostly_short, writer->batch_limit);
+            trim(batch, mostly_short, writer->batch_limit);
         }
     }
     sx_row_batch_clear(batch);
@@ -136,10 +127,22 @@ static sx_status start(sx_writer *writer, const char *folder, size_t memory, sx_
     return take_over(writer, err);
 }
 
+/* Most of a writer is seldom touched, which only calloc makes free, and calloc does not align. */
+static sx_writer *allocate(void)
+{
+    char *memory = calloc(1, sizeof(sx_writer) + _Alignof(sx_writer));
+    if (!memory) {
+        return NULL;
+    }
+    sx_writer *writer = (void *)(memory + (0 - (uintptr_t)memory) % _Alignof(sx_writer));
+    writer->memory = memory;
+    return writer;
+}
+
 sx_status sx_writer_open(const char *folder, const sx_resources *resources, sx_writer **out,
                          sx_error *err)
 {
-    sx_writer *writer = *out = calloc(1, sizeof *writer);
+    sx_writer *writer = *out = allocate();
     SX_ALLOC(writer);
     writer->pool = resources->pool;
     sx_error cause = {0};
@@ -180,7 +183,7 @@ void sx_writer_close(sx_writer *writer)
     sx_page_cache_free(writer->cache);
     sx_manifest_free(&writer->manifest);
     sx_folder_close(&writer->folder);
-    free(writer);
+    free(writer->memory);
 }
 
 sx_status sx_writer_status(const sx_writer *writer, sx_error *err)

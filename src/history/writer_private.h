@@ -28,6 +28,7 @@ struct sx_writer {
     SX_VEC(sx_open_state) states;
     uint64_t free_state;
 
+    void *memory; /* What it was allocated in. */
     sx_error error;
     sx_pool *pool;
     sx_folder folder;
