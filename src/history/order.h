@@ -1,7 +1,6 @@
 /* Putting the rows of a batch in order: by key, then by start, then as they were added. */
 #ifndef SX_HISTORY_ORDER_H
 #define SX_HISTORY_ORDER_H
-#include "base/processor.h"
 #include "history/rows.h"
 
 typedef union sx_row_place {
@@ -22,22 +21,6 @@ static inline const sx_short_row *sx_key_rows_bunch(const sx_key_rows *rows,
                                                     const sx_row_place *place)
 {
     return (const void *)(rows->short_rows + place->row->value);
-}
-
-/* Bunches lie all over a batch that another core wrote. Sends for the start of one, if it is there.
- */
-__attribute__((always_inline)) static inline void
-sx_key_rows_prefetch(const sx_key_rows *rows, size_t index, size_t most_rows)
-{
-    if (index < rows->place_count && sx_row_is_bunch(rows->places[index].row)) {
-        const sx_row_place *place = &rows->places[index];
-        const char *bytes = (const char *)sx_key_rows_bunch(rows, place);
-        size_t size = SX_MIN((size_t)place->row->end, most_rows) *
-                      sx_short_row_size(sx_row_columns(place[-1].row));
-        for (size_t at = 0; at < size; at += SX_CACHE_LINE_BYTES) {
-            __builtin_prefetch(bytes + at);
-        }
-    }
 }
 
 /* A zeroed one is ready, and is reusable. */

@@ -33,15 +33,22 @@ void sx_sheet_add(sx_sheet *sheet, const sx_stored_row *row)
     add_row(sheet, row);
 }
 
-/* Adds rows of the bunch that follows `leader`. Gives the start of the last. */
+/*
+ * Adds rows of the bunch that follows `leader`, and gives the start of the last. Bunches lie all
+ * over a batch that another core wrote, so it sends for as many bytes of a `later` one as it goes.
+ */
 static int64_t add_short_rows(sx_sheet *sheet, const sx_stored_row *leader,
-                              const sx_short_row *first, size_t count, int64_t start)
+                              const sx_short_row *first, size_t count, int64_t start,
+                              const void *later)
 {
     const size_t at = sheet->count;
     const uint32_t columns = sx_row_columns(leader);
+    const uintptr_t to_later = (uintptr_t)later - (uintptr_t)first;
     const sx_short_row *row = first;
 #pragma GCC unroll 4
     for (size_t i = at; i < at + count; i++, row = sx_short_row_after(row, columns, 1)) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the batch. */
+        __builtin_prefetch((const void *)((uintptr_t)row + to_later));
         sheet->start[i] = start += row->step;
         sheet->length[i] = row->length;
         sheet->value[i] = (uint64_t)row->value;
@@ -58,6 +65,13 @@ static int64_t add_short_rows(sx_sheet *sheet, const sx_stored_row *leader,
     return start;
 }
 
+/* The bunch that comes after the one at `index`, or else that one. */
+static const sx_short_row *later_bunch(const sx_key_rows *rows, size_t index)
+{
+    bool follows = index + 2 < rows->place_count && sx_row_is_bunch(rows->places[index + 2].row);
+    return sx_key_rows_bunch(rows, &rows->places[follows ? index + 2 : index]);
+}
+
 void sx_sheet_take(sx_sheet *sheet, const sx_key_rows *rows, size_t count,
                    sx_sheet_progress *progress)
 {
@@ -70,13 +84,13 @@ void sx_sheet_take(sx_sheet *sheet, const sx_key_rows *rows, size_t count,
             count--;
             continue;
         }
-        sx_key_rows_prefetch(rows, progress->place + 2, SIZE_MAX);
         const sx_stored_row *leader = place[-1].row;
         size_t left = (size_t)place->row->end - progress->in_bunch;
         size_t taken = SX_MIN(left, count);
         const sx_short_row *first = sx_short_row_after(sx_key_rows_bunch(rows, place),
                                                        sx_row_columns(leader), progress->in_bunch);
-        progress->start = add_short_rows(sheet, leader, first, taken, progress->start);
+        progress->start = add_short_rows(sheet, leader, first, taken, progress->start,
+                                         later_bunch(rows, progress->place));
         progress->in_bunch = taken < left ? progress->in_bunch + taken : 0;
         progress->place += taken == left;
         count -= taken;

@@ -1,5 +1,7 @@
 #include "history/summary.h"
 
+#include "base/processor.h"
+
 #include <math.h>
 
 /* These numbers are stored on disk. A row with a count of 0 is a record by itself. */
@@ -124,15 +126,30 @@ static void count_bunch(sx_merge_census *counted, const sx_key_rows *records,
     }
 }
 
+/* Inlined by force, since the compiler drops a call that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch_sample(const sx_key_rows *records,
+                                                                  size_t index)
+{
+    if (index < records->place_count && sx_row_is_bunch(records->places[index].row)) {
+        const sx_row_place *place = &records->places[index];
+        const char *bytes = (const char *)sx_key_rows_bunch(records, place);
+        size_t size = SX_MIN((size_t)place->row->end, SAMPLED_PAIRS) *
+                      sx_short_row_size(sx_row_columns(place[-1].row));
+        for (size_t at = 0; at < size; at += SX_CACHE_LINE_BYTES) {
+            __builtin_prefetch(bytes + at);
+        }
+    }
+}
+
 static int choose_first_level(const sx_key_rows *records)
 {
     sx_merge_census counted = {0};
     for (size_t i = 0; i < PREFETCH_PLACES; i++) {
-        sx_key_rows_prefetch(records, i, SAMPLED_PAIRS);
+        prefetch_sample(records, i);
     }
     uint64_t length_before = 0;
     for (size_t i = 0; i < records->place_count; i++) {
-        sx_key_rows_prefetch(records, i + PREFETCH_PLACES, SAMPLED_PAIRS);
+        prefetch_sample(records, i + PREFETCH_PLACES);
         const sx_row_place *place = &records->places[i];
         if (sx_row_is_bunch(place->row)) {
             count_bunch(&counted, records, place);
