@@ -1,5 +1,6 @@
 /* What a history promises about its files: commits, crashes, damage, retention, cost. */
 #include "history/history.h"
+#include "history/rows.h"
 #include "history/writer.h"
 #include "support/test.h"
 
@@ -541,6 +542,28 @@ TEST(busy_attributes_that_share_a_slot_keep_their_own_records)
     sx_history_close(history);
 }
 
+TEST(a_text_or_a_family_past_the_limit_is_refused)
+{
+    size_t size = (size_t)SX_MAX_TEXT_SIZE + 1;
+    char *zeros = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(zeros != MAP_FAILED);
+    sx_writer *writer = open_writer(test_folder(), SMALL_MEMORY, err);
+    sx_writer_string(writer, (sx_text){zeros, size});
+    ASSERT_FAILS(sx_writer_status(writer, err), SX_ELIMIT, "past a store's limit");
+    sx_writer_close(writer);
+    munmap(zeros, size);
+
+    writer = open_writer(test_folder(), SMALL_MEMORY, err);
+    for (int i = 0; i < SX_FAMILY_SLOTS; i++) {
+        ASSERT_OK(sx_writer_status(writer, err));
+        char name[16];
+        snprintf(name, sizeof name, "family%d", i);
+        sx_writer_family(writer, &(sx_family){name, 1, 0, 0});
+    }
+    ASSERT_FAILS(sx_writer_status(writer, err), SX_ELIMIT, "families");
+    sx_writer_close(writer);
+}
+
 int main(void)
 {
     disk = mmap(NULL, sizeof *disk, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -556,6 +579,7 @@ int main(void)
         cmocka_unit_test(busy_records_of_one_time_keep_their_order_and_functions_are_not_added_up),
         cmocka_unit_test(busy_records_do_not_wrap_around_the_end_of_time),
         cmocka_unit_test(busy_attributes_that_share_a_slot_keep_their_own_records),
+        cmocka_unit_test(a_text_or_a_family_past_the_limit_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

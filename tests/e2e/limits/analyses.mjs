@@ -33,7 +33,6 @@ export default {
     };
     assert.deepEqual([unmatched(64, limit), unmatched(64, limit + 1), unmatched(63, limit + 1)], [0, 1, 0]);
   },
-  'Overlapping calls on a thread': stated('src/analyses/callstack', 'MOST_LANES'),
   'Open spans, requests or flows': slow((limit) => {
     const kinds = { 'span.begin': { name: 'n' }, 'request.begin': { name: 'n' }, flow: { phase: 'begin', tid: 1 } };
     for (const [fact, more] of Object.entries(kinds)) {

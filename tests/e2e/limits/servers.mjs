@@ -5,7 +5,9 @@ import fs from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import { after } from 'node:test';
-import { until } from '../following.mjs';
+import { HEADER_BYTES, calls, packet, writeTrace } from '../ctf.mjs';
+import { stopAt, until } from '../following.mjs';
+import { startMockRelay } from '../relay-mock.mjs';
 import { Server, range } from '../serving.mjs';
 import { Home, root } from '../sextant.mjs';
 import { constant, event, keeps, list, nested, slow, stated, testedIn } from './kinds.mjs';
@@ -13,10 +15,10 @@ import { constant, event, keeps, list, nested, slow, stated, testedIn } from './
 const call = (name, tid, ts = 0, dur = 1) => ({ ph: 'X', ts, dur, pid: 1, tid, name });
 
 /** A server with an experiment of these calls. `post(route, parameters)` asks below that experiment. */
-async function serve(t, calls = [call('f', 1, 0, 1000)], ...options) {
+async function serve(t, events = [call('f', 1, 0, 1000)], ...options) {
   const home = new Home();
   const server = await Server.start(t, home, ['serve', '--port', '0', ...options]);
-  const experiment = await server.open(home.write('trace', JSON.stringify(calls)));
+  const experiment = await server.open(home.write('trace', JSON.stringify(events)));
   const post = (route, parameters = {}) => {
     const resolved = route.replace(/{(.*)}/, (_, name) => experiment.id(name));
     return server.ask('POST', `experiments/${experiment.UUID}/${resolved}`, { parameters });
@@ -46,7 +48,7 @@ const states = async ({ post }, parameters) => {
   return post('outputs/timeGraph/{Flame Chart}/states', { ...range(0, 1e6), requested_items: [entries.at(-1).id], ...parameters });
 };
 const filtered = (served, filters) => states(served, { filter_query_parameters: { filter_expressions_map: filters } });
-const entriesOf = async (t, calls, route) => (await (await serve(t, calls)).post(route)).json.model.entries;
+const entriesOf = async (t, events, route) => (await (await serve(t, events)).post(route)).json.model.entries;
 const functions = (count) => list(count, (i) => call(`f${i}`, 1, i));
 const numbers = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT ${count})`;
 
@@ -85,9 +87,20 @@ export default {
     const { ended } = new Home().start('live', `net://127.0.0.1:${silent.address().port}/host/a/b`, '-o', 'store');
     assert.match((await ended).stderr, new RegExp(`no answer in ${limit} s`));
   }),
-  'Streams of a relay daemon in one run': stated('src/ingest/live/relay', 'MAX_STREAMS'),
+  'Streams of a relay daemon in one run': slow(async (limit, t) => {
+    const { url } = await startMockRelay(t, 13, list(limit + 1, (i) => ({ trace: 1, path: 'p', name: `s${i}` })));
+    const { stderr } = await new Home().start('live', url, '-o', 'store').ended;
+    assert.match(stderr, new RegExp(`limit of ${limit} .*streams`));
+  }),
   'Sessions of one name that are followed': stated('src/ingest/live/relay', 'MAX_SESSIONS'),
-  'The wait for metadata that describes an event': stated('src/formats/ctf', 'METADATA_PATIENCE_NS'),
+  'The wait for metadata that describes an event': slow(async (limit, t) => {
+    const home = new Home();
+    const undescribed = packet(calls(1));
+    undescribed.writeUInt32LE(99, HEADER_BYTES);
+    const live = home.start('live', writeTrace(home, 'trace', Buffer.concat([undescribed, packet(calls(1, { start: 2000 }))])), '-o', 'store');
+    t.after(() => live.child.kill('SIGKILL'));
+    await assertWaits(limit, async () => assert.match((await stopAt(home, live, 'store', 4)).stderr, /warning: .*99/));
+  }),
 
   "A request's body": refuses(/body is larger/, ({ server, experiment }, n) =>
     server.ask('POST', `experiments/${experiment.UUID}/sql`, '{"parameters":{"query":"SELECT 1"}}'.padEnd(n), { headers: { 'transfer-encoding': 'chunked' } }), 413),
@@ -132,7 +145,18 @@ export default {
   'Series of a scatter chart': keeps(async (home, n, t) =>
     (await entriesOf(t, functions(n), 'outputs/XY/{Calls - Latency vs Time}/tree')).filter(({ labels }) => /^f\d/.test(labels[0])).length),
   'Tracks of a graph': slow(keeps(async (home, n, t) => (await entriesOf(t, list(n, (i) => call('f', i)), 'outputs/timeGraph/{Flame Chart}/tree')).length - 1)),
-  'Boxes of a flame graph': stated('src/views/calls', 'SX_FLAME_ROWS_MAX_BOXES'),
+  'Overlapping calls on a thread': keeps(async (home, n, t) => {
+    const entries = await entriesOf(t, list(n, (i) => call('f', 1, i, 1000)), 'outputs/timeGraph/{Flame Chart}/tree');
+    return entries.filter(({ hasData }) => hasData).length - 1;
+  }),
+  'Boxes of a flame graph': slow(async (limit, t) => {
+    const events = [...list(limit + 1, (i) => call(`f${i}`, 1, i)), call('wide', 1, limit + 1, 1000)];
+    const { post } = await serve(t, events);
+    const { entries } = (await post('outputs/timeGraph/{Flame Graph}/tree')).json.model;
+    const { json } = await post('outputs/timeGraph/{Flame Graph}/states', { ...range(0, 1e9, 1000), requested_items: entries.map(({ id }) => id) });
+    const labels = json.model.rows.flatMap((row) => row.states).map(({ label }) => label);
+    assert.ok(labels.includes('wide') && labels.filter((label) => /^f\d/.test(label)).length < 10);
+  }),
   'Time for an SQL query': slow(async (limit, t) => {
     const { json } = await (await serve(t)).post('sql', { query: `${numbers(-1)} SELECT count(*) FROM n`, timeout_ms: 1e9 });
     assert.match(json.title, new RegExp(`limit of ${limit * 1000} ms`));

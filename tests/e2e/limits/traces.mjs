@@ -76,7 +76,11 @@ export default {
   'Nesting of CTF fields': refuses(/levels of nested fields/, (home, n) => ctf(home, nested(n - 2, 'struct {', 'u8 a;', '} s;'))),
   'The name of a CTF type': refuses(/in the name of a type/, (home, n) => ctf(home, 'u8 a;', undefined, `typealias u8 := a ${'b'.repeat(n - 1)};`)),
   'CTF alignment': refuses(/bits of alignment/, (home, n) => ctf(home, `struct { u8 a; } align(${2 ** Math.ceil(Math.log2(n))}) s;`, '\0')),
-  'Steps to find CTF lengths and selectors': stated('src/formats/ctf/metadata', 'MAX_LINK_STEPS'),
+  'Steps to find CTF lengths and selectors': slow(refuses(/steps to find/, (home, n) => {
+    // Each length is looked for among a thousand names.
+    const environment = `env { ${joined(1000, (i) => `n${i} = 1;`)} };`;
+    return ctf(home, joined(Math.round(n / 1000), (i) => `u8 a${i}[env.n0];`), '', environment);
+  }, 0.01)),
   'A CTF integer': holdsUpTo((home, n) => {
     ctf(home, `integer { size = ${Math.ceil(n / 8) * 8}; } a;`, Buffer.alloc(72));
     return listEvents(home, 'trace')[0].fields.a === 0;
@@ -132,8 +136,8 @@ export default {
   'Fields or columns that a plugin declares': slow(refuses(/fields or columns/, (home, n) => probed(home, `-DFIELDS='${joined(n, () => '"tid"', ',')}'`))),
   "Names in a plugin's path": slow(refuses(/is not a path of/, (home, n) => probed(home, `-DSTATE_PATH='"${joined(n, () => 'a', '/')}"'`))),
 
-  'A string, name or blob': stated('src/history', 'SX_MAX_TEXT_SIZE'),
-  Families: (limit) => stated('src/history', 'SX_FAMILY_SLOTS')(limit + 1),
+  'A string, name or blob': testedIn('unit/history_store_test.c', 'a_text_or_a_family_past', 'src/history', 'SX_MAX_TEXT_SIZE'),
+  Families: (limit) => testedIn('unit/history_store_test.c', 'a_text_or_a_family_past', 'src/history', 'SX_FAMILY_SLOTS')(limit + 1),
   'Strings, or attributes of a family': (limit) => stated('src/history', 'SX_ATTR_SERIAL_BITS')(Math.log2(limit)),
   "Files and commits in a store's life": (limit) => stated('src/history', 'SX_MAX_FILE_NUMBER')(limit - 1),
 };
