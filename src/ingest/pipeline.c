@@ -255,6 +255,7 @@ static void report_progress(const sx_pipeline *self)
 
 static sx_status run_to_end(sx_pipeline *self, sx_error *err)
 {
+    const int64_t work_per_publish = 4;
     int64_t reported_ns = sx_now_ns();
     int64_t published_ns = reported_ns;
     int64_t saved_ns = reported_ns;
@@ -268,6 +269,8 @@ static sx_status run_to_end(sx_pipeline *self, sx_error *err)
             SX_TRY(sx_pipeline_commit(self, SX_CHECKPOINT, err));
         } else if (sx_is_due(&published_ns, self->plan->publish_ns, now_ns)) {
             SX_TRY(sx_pipeline_commit(self, SX_PUBLISH, err));
+            /* Its cost follows what is open, and may exceed the period. Reading gets most time. */
+            published_ns += work_per_publish * (sx_now_ns() - now_ns);
         }
     }
     return sx_pipeline_commit(self, SX_FINISH, err);
