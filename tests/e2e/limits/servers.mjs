@@ -144,7 +144,7 @@ export default {
   'Rows of statistics': slow(keeps(async (home, n, t) => (await entriesOf(t, functions(n), 'outputs/data/{Calls - Latency Statistics}/tree')).length - 1)),
   'Series of a scatter chart': keeps(async (home, n, t) =>
     (await entriesOf(t, functions(n), 'outputs/XY/{Calls - Latency vs Time}/tree')).filter(({ labels }) => /^f\d/.test(labels[0])).length),
-  'Tracks of a graph': slow(keeps(async (home, n, t) => (await entriesOf(t, list(n, (i) => call('f', i)), 'outputs/timeGraph/{Flame Chart}/tree')).length - 1)),
+  'Tracks of a graph': slow(keeps(async (home, n, t) => (await entriesOf(t, list(n, (i) => call('f', i)), 'outputs/timeGraph/{Flame Chart}/tree')).length)),
   'Overlapping calls on a thread': keeps(async (home, n, t) => {
     const entries = await entriesOf(t, list(n, (i) => call('f', 1, i, 1000)), 'outputs/timeGraph/{Flame Chart}/tree');
     return entries.filter(({ hasData }) => hasData).length - 1;
