@@ -28,9 +28,9 @@ async function serve(t, events = [call('f', 1, 0, 1000)], ...options) {
 
 const stops = [];
 after(() => Promise.all(stops.map((stop) => stop())));
-let first;
+let sharedServer;
 /** The same, for the cases that change nothing. */
-const shared = () => (first ??= serve({ after: (stop) => stops.push(stop) }));
+const shared = () => (sharedServer ??= serve({ after: (stop) => stops.push(stop) }));
 
 /** `ask(served, size)` gives a reply, which is a success at the limit and a refusal just past it. */
 const refuses = (message, ask, status = 400) => async (limit) => {
@@ -126,7 +126,7 @@ export default {
   'Columns of a table in a request': refuses(/limit of \d+ columns/, (served, n) => lines(served, { requested_table_column_ids: list(n, () => 0) })),
   'Events in a request of the viewer': refuses(/from 0 to/, ({ post }, count) => post('viewer/events', { count, time: 0 })),
   'Times in a request': refuses(/limit of \d+ times/, (served, n) => states(served, { requested_timerange: undefined, requested_times: list(n, (i) => i) })),
-  'Times multiplied by rows or series': async (limit, t) => {
+  'Times multiplied by rows or series': slow(async (limit, t) => {
     const TIMES = 1 << 16;
     const { post } = await serve(t, list(limit / TIMES + 1, (tid) => call('f', tid, 0, 1000)));
     const { entries } = (await post('outputs/timeGraph/{Flame Chart}/tree')).json.model;
@@ -134,7 +134,7 @@ export default {
     const ask = (items) => post('outputs/timeGraph/{Flame Chart}/states', { ...range(0, 1e6, TIMES), requested_items: items });
     assert.equal((await ask(rows.slice(0, limit / TIMES))).status, 200);
     assert.match((await ask(rows)).json.title, /samples times items/);
-  },
+  }),
   'A reply': slow(async (limit, t) => {
     const { post } = await serve(t);
     const { json } = await post('sql', { query: `${numbers((limit >> 20) + 1)} SELECT hex(zeroblob(${1 << 19})) FROM n` });
@@ -142,13 +142,13 @@ export default {
   }),
   'Rows of an SQL query or a diff': keeps(async (home, n) => (await (await shared()).post('sql', { query: `${numbers(n)} SELECT i FROM n` })).json.rows.length),
   'Rows of statistics': slow(keeps(async (home, n, t) => (await entriesOf(t, functions(n), 'outputs/data/{Calls - Latency Statistics}/tree')).length - 1)),
-  'Series of a scatter chart': keeps(async (home, n, t) =>
-    (await entriesOf(t, functions(n), 'outputs/XY/{Calls - Latency vs Time}/tree')).filter(({ labels }) => /^f\d/.test(labels[0])).length),
+  'Series of a scatter chart': slow(keeps(async (home, n, t) =>
+    (await entriesOf(t, functions(n), 'outputs/XY/{Calls - Latency vs Time}/tree')).filter(({ labels }) => /^f\d/.test(labels[0])).length)),
   'Tracks of a graph': slow(keeps(async (home, n, t) => (await entriesOf(t, list(n, (i) => call('f', i)), 'outputs/timeGraph/{Flame Chart}/tree')).length)),
-  'Overlapping calls on a thread': keeps(async (home, n, t) => {
+  'Overlapping calls on a thread': slow(keeps(async (home, n, t) => {
     const entries = await entriesOf(t, list(n, (i) => call('f', 1, i, 1000)), 'outputs/timeGraph/{Flame Chart}/tree');
     return entries.filter(({ hasData }) => hasData).length - 1;
-  }),
+  })),
   'Boxes of a flame graph': slow(async (limit, t) => {
     const events = [...list(limit + 1, (i) => call(`f${i}`, 1, i)), call('wide', 1, limit + 1, 1000)];
     const { post } = await serve(t, events);
