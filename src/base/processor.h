@@ -31,7 +31,7 @@ static inline void sx_prefetch_to_write(const void *address, size_t ahead)
     const char *line = (const char *)((uintptr_t)address + ahead);
 #ifdef __x86_64__
     if (__builtin_expect(__builtin_cpu_supports("avx2") != 0, 1)) {
-        __asm__("prefetchw %a0" : : "p"(line));
+        __asm__("prefetchw (%0)" : : "r"(line));
     }
 #else
     __builtin_prefetch(line, 1);
