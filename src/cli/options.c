@@ -137,13 +137,9 @@ static sx_status parse_xml(cli_options *options, SX_UNUSED void *field, const ch
     SX_ALLOC(SX_VEC_PUSH(&options->xml_files, NULL));
     sx_xml_file **file = &options->xml_files.items[options->xml_files.count - 1];
     SX_TRY(sx_xml_file_load(text, file, err));
-    const sx_analysis *analysis = sx_xml_file_analysis(*file);
-    SX_VEC_EACH(known, &options->request.extras) {
-        if ((*known)->version == analysis->version && strcmp((*known)->name, analysis->name) == 0) {
-            return SX_OK;
-        }
-    }
-    SX_ALLOC(SX_VEC_PUSH(&options->request.extras, analysis));
+    sx_analyses *extras = &options->request.extras;
+    SX_ALLOC(sx_xml_file_is_among(*file, extras) ||
+             SX_VEC_PUSH(extras, sx_xml_file_analysis(*file)));
     return SX_OK;
 }
 

@@ -155,13 +155,17 @@ typedef struct point {
     int64_t duration;
 } point;
 
+enum {
+    POINT_NAME,
+    POINT_START,
+    POINT_DURATION,
+    POINT_COLUMNS
+};
+
 /* Of the rows that would be drawn on the same spot, it keeps the longest. */
 typedef struct scattering {
     charting *chart;
-    uint32_t name;
-    uint32_t start;
-    uint32_t duration;
-    sx_columns columns;
+    uint32_t columns[POINT_COLUMNS];
     SX_VEC(point) points;
     sx_map spots;
 } scattering;
@@ -170,9 +174,10 @@ static sx_status add_point(void *user, const sx_value *cells, sx_error *err)
 {
     scattering *self = user;
     const sx_sampling *sampling = &self->chart->sampling;
-    point found = {pick_named(self->chart, cells[self->name]), cells[self->start].i,
-                   SX_MAX(cells[self->duration].i, 0)};
-    if (found.pick == SX_NO_TRACK || cells[self->duration].type == SX_NULL ||
+    sx_value duration = cells[self->columns[POINT_DURATION]];
+    point found = {pick_named(self->chart, cells[self->columns[POINT_NAME]]),
+                   cells[self->columns[POINT_START]].i, SX_MAX(duration.i, 0)};
+    if (found.pick == SX_NO_TRACK || duration.type == SX_NULL ||
         found.start < sampling->range.start || found.start >= sampling->range.end) {
         return SX_OK;
     }
@@ -210,10 +215,9 @@ static sx_status put_points(scattering *self, sx_error *err)
     const sx_table *table = exchange->output.table;
     sx_query query = SX_QUERY_ALL;
     query.range = chart->sampling.range;
-    SX_TRY(sx_table_columns(table, exchange->store, &query, &exchange->arena, &self->columns, err));
-    SX_TRY(sx_columns_find(&self->columns, sx_text_of(table->timed_by), &self->name, err));
-    SX_TRY(sx_columns_find(&self->columns, SX_LITERAL("start"), &self->start, err));
-    SX_TRY(sx_columns_find(&self->columns, SX_LITERAL("duration"), &self->duration, err));
+    const char *const names[POINT_COLUMNS] = {table->timed_by, "start", "duration"};
+    SX_TRY(
+        sx_table_locate(table, exchange->store, &query, names, POINT_COLUMNS, self->columns, err));
     SX_TRY(sx_table_run(table, exchange->store, &query, &(sx_row_sink){add_point, self}, err));
     SX_VEC_SORT(&self->points, by_series);
     int64_t *x = SX_NEW(&exchange->arena, int64_t, self->points.count + 1);
@@ -239,7 +243,6 @@ sx_status sx_get_series(sx_exchange *exchange, sx_error *err)
     }
     scattering self = {.chart = &chart};
     sx_status status = put_points(&self, err);
-    SX_VEC_FREE(&self.columns);
     SX_VEC_FREE(&self.points);
     sx_map_free(&self.spots);
     return status;

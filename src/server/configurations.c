@@ -59,13 +59,10 @@ static sx_status apply_xml(sx_session *session, const char *path, sx_error *err)
     SX_ALLOC(SX_VEC_PUSH(&session->xml_files, NULL));
     sx_xml_file **file = &session->xml_files.items[session->xml_files.count - 1];
     SX_TRY(sx_xml_file_load(path, file, err));
-    const sx_analysis *analysis = sx_xml_file_analysis(*file);
-    SX_VEC_EACH(known, &session->request.extras) {
-        if ((*known)->version == analysis->version && strcmp((*known)->name, analysis->name) == 0) {
-            return SX_OK;
-        }
+    if (sx_xml_file_is_among(*file, &session->request.extras)) {
+        return SX_OK;
     }
-    SX_ALLOC(SX_VEC_PUSH(&session->request.extras, analysis));
+    SX_ALLOC(SX_VEC_PUSH(&session->request.extras, sx_xml_file_analysis(*file)));
     for (const sx_xml_declaration *each = sx_xml_file_declarations(*file); each->kind; each++) {
         bool chart = strcmp(each->kind, "xyView") == 0;
         if (chart || strcmp(each->kind, "timeGraphView") == 0) {

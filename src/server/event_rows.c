@@ -2,6 +2,7 @@
 
 #include "ingest/index.h"
 #include "server/actors.h"
+#include "views/cells.h"
 
 static const sx_column columns[] = {
     {"Trace", SX_UNIT_TEXT},   {"Timestamp", SX_UNIT_TIME},    {"CPU", SX_UNIT_ID},
@@ -61,11 +62,10 @@ static sx_status put_event(const sx_event *event, sx_actors *actors, size_t firs
     sx_value tid = sx_value_find(context, SX_LITERAL("vtid"));
     tid = tid.type != SX_NULL ? tid : sx_value_find(context, SX_LITERAL("tid"));
     SX_TRY(tid.type != SX_NULL ? SX_OK : sx_actors_tid(actors, event, &tid, err));
-    const sx_value none = {0};
     const sx_value cells[SX_COUNT(columns)] = {
         sx_string(event->projection->event_class->trace->name),
         sx_int(event->time_ns),
-        event->cpu == SX_NO_CPU ? none : sx_int(event->cpu),
+        sx_cell_cpu(event->cpu),
         tid,
         sx_textual(sx_event_name(event)),
         sx_event_payload(event),

@@ -1,5 +1,5 @@
 /* The lists of traces and experiments. An experiment's record holds copies of its traces'. */
-#include "server/exchange.h"
+#include "server/descriptions.h"
 
 #include <strings.h>
 
@@ -13,134 +13,6 @@ static sx_collection experiments_of(const sx_exchange *exchange)
     return sx_server_collection(exchange->server, "experiments", NULL);
 }
 
-static void put_extent(sx_json_writer *json, sx_value record, uint64_t events, sx_range range,
-                       const sx_standing *standing)
-{
-    sx_json_put(json, "name", sx_member_of(record, "name"));
-    sx_json_put(json, "UUID", sx_member_of(record, "UUID"));
-    sx_json_put(json, "nbEvents", sx_uint(events));
-    sx_json_put(json, "start", sx_int(range.start));
-    sx_json_put(json, "end", sx_int(range.end));
-    sx_json_put(json, "indexingStatus",
-                sx_string(!standing           ? "CLOSED"
-                          : standing->running ? "RUNNING"
-                                              : "COMPLETED"));
-}
-
-static bool lies_in(const sx_trace_info *info, sx_text path)
-{
-    return strncmp(info->path, path.data, path.size) == 0 && strlen(info->path) >= path.size &&
-           strchr("/", info->path[path.size]);
-}
-
-static void put_properties(sx_exchange *exchange, sx_json_writer *json, sx_value env)
-{
-    SX_AUTO_BUF sx_buf scratch = {0};
-    sx_json_open(json, "properties", '{');
-    for (uint32_t i = 0; env.type == SX_RECORD && i < env.size; i++) {
-        sx_json_put(json, sx_safe_key(exchange, env.members[i].name),
-                    sx_textual(sx_value_to_text(env.members[i].value, &scratch)));
-    }
-    sx_json_close(json, '}');
-}
-
-/* A path may stand for many of the store's traces, and with `alone` it stands for them all. */
-static void put_trace(sx_exchange *exchange, sx_json_writer *json, sx_value record,
-                      const sx_store *store, const sx_standing *standing, bool alone)
-{
-    sx_value path = sx_member_of(record, "path");
-    uint64_t events = 0;
-    sx_range range = {0};
-    sx_value env = {0};
-    for (size_t part = 0; store && part < store->parts.count; part++) {
-        const sx_part *holder = &store->parts.items[part];
-        for (size_t i = 0; !holder->extra && i < holder->trace_count; i++) {
-            const sx_trace_info *info = &holder->traces[i];
-            if (info->events > 0 && (alone || lies_in(info, sx_value_text(path)))) {
-                range.start =
-                    events > 0 ? SX_MIN(range.start, info->range.start) : info->range.start;
-                range.end = events > 0 ? SX_MAX(range.end, info->range.end) : info->range.end;
-                env = events > 0 ? env : info->env;
-                events += info->events;
-            }
-        }
-    }
-    sx_json_open(json, NULL, '{');
-    put_extent(json, record, events, range, standing);
-    sx_json_put(json, "path", path);
-    put_properties(exchange, json, env);
-    sx_json_close(json, '}');
-}
-
-static void put_notes(sx_json_writer *json, const sx_notes *notes)
-{
-    SX_VEC_EACH(note, notes) {
-        sx_json_open(json, NULL, '{');
-        sx_json_put(json, "name", sx_string(note->name));
-        sx_json_put(json, "count", sx_uint(note->count));
-        sx_json_open(json, "examples", '[');
-        for (size_t i = 0; i < note->example_count; i++) {
-            sx_json_put(json, NULL, sx_string(note->examples[i]));
-        }
-        sx_json_close(json, ']');
-        sx_json_close(json, '}');
-    }
-}
-
-/* What the protocol has no place for. */
-static void put_health(sx_json_writer *json, const sx_session *session, const sx_store *store,
-                       const sx_standing *standing)
-{
-    if (standing->building) {
-        sx_json_put(json, "progress",
-                    SX_RECORD_OF(SX_MEMBER("done", sx_uint(standing->done)),
-                                 SX_MEMBER("total", sx_uint(standing->total))));
-    }
-    if (standing->failure.status != SX_OK) {
-        sx_json_put(json, "error", sx_string(standing->failure.message));
-    }
-    sx_json_open(json, "notes", '[');
-    put_notes(json, &store->notes);
-    put_notes(json, &session->notes);
-    sx_json_close(json, ']');
-    sx_json_open(json, "capabilities", '[');
-    for (sx_capability each = 0; each < SX_CAPABILITY_COUNT; each++) {
-        if (store->capabilities & SX_HAS(each)) {
-            sx_json_put(json, NULL, sx_string(sx_capability_name(each)));
-        }
-    }
-    sx_json_close(json, ']');
-    sx_json_open(json, "advice", '{');
-    for (sx_capability each = 0; each < SX_CAPABILITY_COUNT; each++) {
-        const char *advice = sx_store_advice(store, each);
-        if (advice && !(store->capabilities & SX_HAS(each))) {
-            sx_json_put(json, sx_capability_name(each), sx_string(advice));
-        }
-    }
-    sx_json_close(json, '}');
-}
-
-/* `session` is NULL for one that is closed. */
-static void put_experiment(sx_exchange *exchange, sx_json_writer *json, sx_value record,
-                           sx_session *session)
-{
-    sx_standing standing = {0};
-    SX_AUTO_RELEASE sx_snapshot *snapshot = session ? sx_session_look(session, &standing) : NULL;
-    const sx_store *store = snapshot ? snapshot->store : NULL;
-    sx_value traces = sx_member_of(record, "traces");
-    sx_json_open(json, NULL, '{');
-    put_extent(json, record, store ? store->events : 0, standing.range, store ? &standing : NULL);
-    sx_json_open(json, "traces", '[');
-    SX_LIST_EACH(trace, traces) {
-        put_trace(exchange, json, *trace, store, store ? &standing : NULL, traces.size == 1);
-    }
-    sx_json_close(json, ']');
-    if (store) {
-        put_health(json, session, store, &standing);
-    }
-    sx_json_close(json, '}');
-}
-
 /* Opens none that is closed. One that cannot be opened again with its new parts is closed. */
 static sx_status put_as_it_is(sx_exchange *exchange, sx_json_writer *json, sx_value record,
                               sx_error *err)
@@ -151,7 +23,7 @@ static sx_status put_as_it_is(sx_exchange *exchange, sx_json_writer *json, sx_va
     if (session && sx_session_is_outgrown(session)) {
         sx_server_reopen(exchange->server, uuid, &session, NULL);
     }
-    put_experiment(exchange, json, record, session);
+    sx_describe_experiment(exchange, json, record, session);
     return SX_OK;
 }
 
@@ -161,7 +33,7 @@ sx_status sx_list_traces(sx_exchange *exchange, sx_error *err)
     SX_TRY(sx_collection_list(traces_of(exchange), &exchange->arena, &records, err));
     sx_json_open(&exchange->json, NULL, '[');
     SX_LIST_EACH(record, records) {
-        put_trace(exchange, &exchange->json, *record, NULL, NULL, false);
+        sx_describe_trace(exchange, &exchange->json, *record);
     }
     sx_json_close(&exchange->json, ']');
     return SX_OK;
@@ -172,7 +44,7 @@ sx_status sx_get_trace(sx_exchange *exchange, sx_error *err)
     sx_value record;
     SX_TRY(
         sx_collection_get(traces_of(exchange), exchange->ids[0], &exchange->arena, &record, err));
-    put_trace(exchange, &exchange->json, record, NULL, NULL, false);
+    sx_describe_trace(exchange, &exchange->json, record);
     return SX_OK;
 }
 
@@ -210,7 +82,7 @@ static sx_status refuse_trace(sx_exchange *exchange, sx_value record, const char
                               sx_error *err)
 {
     exchange->obstacle_name = "trace";
-    put_trace(exchange, &(sx_json_writer){.out = &exchange->obstacle}, record, NULL, NULL, false);
+    sx_describe_trace(exchange, &(sx_json_writer){.out = &exchange->obstacle}, record);
     return sx_exchange_blame(exchange, 409, sx_fail(err, SX_EBUSY, "%s", why));
 }
 
@@ -257,7 +129,7 @@ sx_status sx_post_trace(sx_exchange *exchange, sx_error *err)
     sx_value record =
         SX_RECORD_OF(SX_MEMBER("UUID", sx_string(uuid)), SX_MEMBER("name", sx_string(name)),
                      SX_MEMBER("path", sx_string(path)), SX_MEMBER("type", sx_string(type)));
-    put_trace(exchange, &exchange->json, record, NULL, NULL, false);
+    sx_describe_trace(exchange, &exchange->json, record);
     return sx_collection_put(traces_of(exchange), uuid, record, err);
 }
 
@@ -283,7 +155,7 @@ sx_status sx_delete_trace(sx_exchange *exchange, sx_error *err)
             return refuse_trace(exchange, record, "an experiment holds the trace", err);
         }
     }
-    put_trace(exchange, &exchange->json, record, NULL, NULL, false);
+    sx_describe_trace(exchange, &exchange->json, record);
     return sx_collection_remove(traces_of(exchange), exchange->ids[0], err);
 }
 
@@ -304,7 +176,7 @@ sx_status sx_list_experiments(sx_exchange *exchange, sx_error *err)
 
 sx_status sx_get_experiment(sx_exchange *exchange, SX_UNUSED sx_error *err)
 {
-    put_experiment(exchange, &exchange->json, exchange->session->record, exchange->session);
+    sx_describe_experiment(exchange, &exchange->json, exchange->session->record, exchange->session);
     return SX_OK;
 }
 

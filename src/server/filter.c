@@ -6,8 +6,7 @@
 #include "server/filter.h"
 
 #include "base/units.h"
-
-#include <strings.h>
+#include "views/cells.h"
 
 #define BLANKS " \t\r\n"
 
@@ -135,11 +134,6 @@ static relation take_relation(parser *self)
     return how == RELATIONS && take(self, "=") ? EQUAL : how;
 }
 
-static bool is_spelled(sx_text text, const char *word)
-{
-    return strlen(word) == text.size && strncasecmp(word, text.data, text.size) == 0;
-}
-
 static sx_node *parse_test(parser *self)
 {
     sx_text key = take_text(self);
@@ -147,11 +141,11 @@ static sx_node *parse_test(parser *self)
     sx_text operand = how < PRESENT ? take_text(self) : key;
     bool any = how == RELATIONS || sx_text_is(key, "*");
     for (size_t i = 0; i < SX_COUNT(synonyms); i++) {
-        key = is_spelled(key, synonyms[i][0]) ? sx_text_of(synonyms[i][1]) : key;
+        key = sx_text_is_any_case(key, synonyms[i][0]) ? sx_text_of(synonyms[i][1]) : key;
     }
     sx_node *node = sx_build_constant(self->builder, sx_bool(false));
     for (size_t i = 0; i < SX_COUNT(keys) && !self->failed; i++) {
-        if (any || is_spelled(key, keys[i])) {
+        if (any || sx_text_is_any_case(key, keys[i])) {
             node =
                 sx_build_binary(self->builder, SX_OP_OR, node,
                                 relate(self, keys[i], how == RELATIONS ? MATCHES : how, operand));
@@ -235,7 +229,6 @@ static sx_value thread_name(const sx_track *track)
 bool sx_state_filter_holds(const sx_state_filter *filter, const sx_track *track, const sx_box *box,
                            sx_expr_scratch *scratch)
 {
-    const sx_value null = {0};
     const sx_value values[SX_COUNT(keys)] = {
         box->label.size > 0 ? sx_textual(box->label) : sx_string(box->style),
         sx_int(box->start),
@@ -243,7 +236,7 @@ bool sx_state_filter_holds(const sx_state_filter *filter, const sx_track *track,
         sx_int(sx_time_sub(box->end, box->start)),
         sx_cell_id(track->pid),
         sx_cell_id(track->tid),
-        track->cpu == SX_NO_CPU ? null : sx_int(track->cpu),
+        sx_cell_cpu(track->cpu),
         thread_name(track),
     };
     sx_arena_reset(&scratch->arena);

@@ -23,15 +23,13 @@ static const sx_config_type grouped = {
     "sextant.output.statistics", "Statistics", "Grouped, filtered or sorted",
     SCHEMA(GROUP_BY("The levels or columns to keep apart") "," FILTER "," SORT)};
 
-#define CHOICE                                                                                     \
-    INTEGER("tid", "A thread")                                                                     \
-    "," TEXT("function", "Its slowest call") "," INTEGER(                                          \
-        "at",                                                                                      \
-        "The time of a call or a span") "," TEXT("span",                                           \
-                                                 "The id of a span") "," INTEGER("part",           \
-                                                                                 "For a tid that " \
-                                                                                 "several hosts "  \
-                                                                                 "have")
+#define TID INTEGER("tid", "A thread")
+#define FUNCTION TEXT("function", "Its slowest call")
+#define AT INTEGER("at", "The time of a call or a span")
+#define SPAN TEXT("span", "The id of a span")
+#define PART INTEGER("part", "For a tid that several hosts have")
+#define CHOICE TID "," FUNCTION "," AT "," SPAN "," PART
+
 static const sx_config_type chosen = {"sextant.output.criticalpath", "Critical path",
                                       "Of a thread, a call or a span", SCHEMA(CHOICE)};
 static const sx_config_type chosen_rows = {
@@ -65,13 +63,6 @@ static sx_collection derived_of(const sx_exchange *exchange)
     return sx_server_collection(exchange->server, "outputs", exchange->session->uuid);
 }
 
-static void free_providers(sx_providers *providers)
-{
-    SX_VEC_FREE(providers);
-}
-
-#define AUTO_PROVIDERS __attribute__((cleanup(free_providers)))
-
 static const sx_provider *find_provider(const sx_providers *providers, sx_text id)
 {
     SX_VEC_EACH(provider, providers) {
@@ -99,7 +90,7 @@ static sx_status derive(sx_exchange *exchange, const sx_provider *parent, sx_val
 sx_status sx_outputs_find(sx_exchange *exchange, const char *id, sx_error *err)
 {
     /* An output that was listed during the build still answers, though it may be empty. */
-    AUTO_PROVIDERS sx_providers all = {0};
+    SX_AUTO_VEC sx_providers all = {0};
     SX_TRY(sx_providers_list(exchange->session, exchange->snapshot, true, &exchange->arena, &all,
                              err));
     const sx_provider *found = find_provider(&all, sx_text_of(id));
@@ -143,7 +134,7 @@ static int by_title(const void *left, const void *right)
 /* Clients ask once, so during a build it lists all that the traces may give. */
 sx_status sx_list_outputs(sx_exchange *exchange, sx_error *err)
 {
-    AUTO_PROVIDERS sx_providers all = {0};
+    SX_AUTO_VEC sx_providers all = {0};
     sx_value records;
     SX_TRY(sx_providers_list(exchange->session, exchange->snapshot, exchange->standing.building,
                              &exchange->arena, &all, err));

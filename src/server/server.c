@@ -112,11 +112,6 @@ const char *sx_server_url(const sx_server *server)
     return server->url;
 }
 
-const char *sx_server_experiment(const sx_server *server)
-{
-    return server->first_uuid;
-}
-
 static void cancel_sessions(sx_server *self)
 {
     SX_LOCKED(&self->lock);

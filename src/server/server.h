@@ -25,10 +25,8 @@ typedef struct sx_server_options {
 /* Listens, and answers on threads of its own. An experiment's store is built meanwhile. */
 sx_status sx_server_start(const sx_context *context, const sx_server_options *options,
                           sx_server **out, sx_error *err);
-/* As "http://localhost:8080/", without any token. Both live as long as the server. */
+/* As "http://localhost:8080/", without any token. It lives as long as the server. */
 const char *sx_server_url(const sx_server *server);
-/* The UUID of the experiment that options.request named, or NULL. */
-const char *sx_server_experiment(const sx_server *server);
 /* Accepts NULL. Cancels builds, queries and commands, and waits for them. */
 void sx_server_stop(sx_server *server);
 

@@ -7,15 +7,13 @@
 static size_t count_stored_parts(const sx_request *request)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_part_places places = {0};
+    SX_AUTO_VEC sx_part_places places = {0};
     SX_VEC_EACH(source, &request->sources) {
         if (sx_path_is_folder(*source) && sx_store_folder_detect(*source)) {
             sx_store_folder_read(*source, &arena, &places, NULL);
         }
     }
-    size_t count = places.count;
-    SX_VEC_FREE(&places);
-    return count;
+    return places.count;
 }
 
 bool sx_session_is_outgrown(sx_session *session)

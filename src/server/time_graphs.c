@@ -297,7 +297,7 @@ sx_status sx_get_tooltip(sx_exchange *exchange, sx_error *err)
     SX_TRY(sx_sheet_pick(sheet, exchange, &picks, err));
     SX_AUTO_LOOK sx_look look = sx_sheet_look(sheet, exchange, &sampling);
     SX_AUTO_BUF sx_buf text = {0};
-    sx_details details = {0};
+    SX_AUTO_VEC sx_details details = {0};
     /* Arrows and annotations have nothing more to tell than clients already show. */
     bool of_state = picks.count > 0 && strcasecmp(element, "STATE") == 0;
     sx_status status =
@@ -313,6 +313,5 @@ sx_status sx_get_tooltip(sx_exchange *exchange, sx_error *err)
         }
     }
     sx_json_close(&exchange->json, '}');
-    SX_VEC_FREE(&details);
     return status;
 }

@@ -83,25 +83,21 @@ sx_status sx_collection_list(sx_collection collection, sx_arena *arena, sx_value
 {
     sx_path folder;
     SX_TRY(find_folder(collection, &folder, err));
-    sx_strings names = {0};
+    SX_AUTO_VEC sx_strings names = {0};
     sx_status status = sx_folder_list(folder.text, arena, &names, err);
-    if (status == SX_OK || status == SX_ENOTFOUND) {
-        status = load_all(folder.text, &names, arena, out, err);
-    }
-    SX_VEC_FREE(&names);
-    return status;
+    SX_TRY(status == SX_ENOTFOUND ? SX_OK : status);
+    return load_all(folder.text, &names, arena, out, err);
 }
 
 static sx_status check_room(const char *folder, const char *name, sx_error *err)
 {
     SX_AUTO_ARENA sx_arena arena = {0};
-    sx_strings names = {0};
-    sx_status status = sx_folder_list(folder, &arena, &names, err);
-    if (status == SX_OK && names.count >= SX_MAX_RECORDS) {
-        status = sx_fail(err, SX_ELIMIT, "more than the limit of %d %s", SX_MAX_RECORDS, name);
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(folder, &arena, &names, err));
+    if (names.count >= SX_MAX_RECORDS) {
+        return sx_fail(err, SX_ELIMIT, "more than the limit of %d %s", SX_MAX_RECORDS, name);
     }
-    SX_VEC_FREE(&names);
-    return status;
+    return SX_OK;
 }
 
 sx_status sx_collection_put(sx_collection collection, const char *id, sx_value record,

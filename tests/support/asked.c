@@ -27,8 +27,7 @@ const char *test_server_ask(test_server *self, const char *method, const char *p
 {
     SX_AUTO_BUF sx_buf whole = {0};
     for (const char *at = path; *at; at++) {
-        sx_text piece =
-            *at == '@' ? sx_text_of(sx_server_experiment(self->server)) : (sx_text){at, 1};
+        sx_text piece = *at == '@' ? sx_text_of(self->server->first_uuid) : (sx_text){at, 1};
         sx_buf_put(&whole, piece.data, piece.size);
     }
     sx_buf_free(&self->reply.body);

@@ -261,6 +261,17 @@ const sx_notes *sx_xml_file_notes(const sx_xml_file *file)
     return &file->notes;
 }
 
+bool sx_xml_file_is_among(const sx_xml_file *file, const sx_analyses *analyses)
+{
+    SX_VEC_EACH(known, analyses) {
+        if ((*known)->version == file->analysis.version &&
+            strcmp((*known)->name, file->analysis.name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const sx_xml_declaration *sx_xml_file_declarations(const sx_xml_file *file)
 {
     return file->declarations.items;

@@ -3,8 +3,7 @@
 
 typedef struct rule {
     const char *type;
-    /* NAME, then ! if it is required, then =WORD|WORD if it is one of those. A last * allows any.
-     */
+    /* NAME, then ! if required, then =WORD|WORD if it is one of those. A last * allows any. */
     const char *attributes;
     /* Groups in order, each NAME|NAME and then ?, * or +. NAME:TYPE if the two differ. */
     const char *children;

@@ -39,6 +39,8 @@ void sx_xml_file_free(sx_xml_file *file);
 const sx_analysis *sx_xml_file_analysis(const sx_xml_file *file);
 /* What it holds that has no effect. */
 const sx_notes *sx_xml_file_notes(const sx_xml_file *file);
+/* Whether one of them is that of a file with the same name and text. */
+bool sx_xml_file_is_among(const sx_xml_file *file, const sx_analyses *analyses);
 
 typedef struct sx_xml_declaration {
     const char *kind; /* The element's name: "pattern", "xyView" and so on. */

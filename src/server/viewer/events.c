@@ -108,12 +108,9 @@ static sx_status start_paging(paging *self, sx_exchange *exchange, sx_error *err
                        "The events were not kept. Open the trace itself, or make a store of it "
                        "with --keep-events.");
     }
-    sx_columns columns = {0};
-    sx_status status =
-        sx_event_columns(exchange->session->experiment, exchange->store, &columns, err);
+    SX_AUTO_VEC sx_columns columns = {0};
+    SX_TRY(sx_event_columns(exchange->session->experiment, exchange->store, &columns, err));
     self->width = columns.count;
-    SX_VEC_FREE(&columns);
-    SX_TRY(status);
     SX_TRY(sx_parameter_int(exchange, "count", true, &self->to_put, err));
     return self->to_put >= 0 && self->to_put <= MAX_EVENTS
                ? SX_OK

@@ -22,19 +22,19 @@ static void put_entry(sx_json_writer *json, const char *name, const char *path)
     }
 }
 
-static sx_status put_entries(sx_exchange *exchange, const char *folder, sx_strings *names,
-                             sx_error *err)
+static sx_status put_entries(sx_exchange *exchange, const char *folder, sx_error *err)
 {
     sx_json_writer *json = &exchange->json;
-    SX_TRY(sx_folder_list(folder, &exchange->arena, names, err));
-    sx_json_put(json, "cut", sx_bool(names->count > MAX_ENTRIES));
+    SX_AUTO_VEC sx_strings names = {0};
+    SX_TRY(sx_folder_list(folder, &exchange->arena, &names, err));
+    sx_json_put(json, "cut", sx_bool(names.count > MAX_ENTRIES));
     sx_json_open(json, "entries", '[');
-    for (size_t i = 0; i < SX_MIN(names->count, (size_t)MAX_ENTRIES); i++) {
+    for (size_t i = 0; i < SX_MIN(names.count, (size_t)MAX_ENTRIES); i++) {
         sx_path path;
-        SX_TRY(sx_path_join(&path, folder[1] == '\0' ? "" : folder, names->items[i], err));
+        SX_TRY(sx_path_join(&path, folder[1] == '\0' ? "" : folder, names.items[i], err));
         SX_AUTO_FREE char *real = realpath(path.text, NULL);
-        if (names->items[i][0] != '.' && real && sx_guard_allows(&exchange->server->guard, real)) {
-            put_entry(json, names->items[i], path.text);
+        if (names.items[i][0] != '.' && real && sx_guard_allows(&exchange->server->guard, real)) {
+            put_entry(json, names.items[i], path.text);
         }
     }
     sx_json_close(json, ']');
@@ -54,10 +54,7 @@ static sx_status put_folder(sx_exchange *exchange, const char *path, sx_error *e
     above = sx_guard_allows(guard, above) ? above : ABOVE_ROOTS;
     sx_json_put(&exchange->json, "path", sx_string(real));
     sx_json_put(&exchange->json, "parent", sx_string(real[1] == '\0' ? NULL : above));
-    sx_strings names = {0};
-    sx_status status = put_entries(exchange, real, &names, err);
-    SX_VEC_FREE(&names);
-    return status;
+    return put_entries(exchange, real, err);
 }
 
 sx_status sx_viewer_files(sx_exchange *exchange, sx_error *err)

@@ -195,7 +195,7 @@ sx_status sx_viewer_details(sx_exchange *exchange, sx_error *err)
     SX_TRY(start_drawing(&self, exchange, err));
     const sx_track *track = turn_to(&self, sx_parameter(exchange, "track"));
     sx_box box = {0};
-    sx_details details = {0};
+    SX_AUTO_VEC sx_details details = {0};
     sx_status status = track && !self.look.graph->series
                            ? sx_look_details(&self.look, track, time_ns, &box, &details, err)
                            : SX_OK;
@@ -204,7 +204,6 @@ sx_status sx_viewer_details(sx_exchange *exchange, sx_error *err)
     } else {
         sx_json_put(&exchange->json, NULL, (sx_value){0});
     }
-    SX_VEC_FREE(&details);
     return status;
 }
 
