@@ -209,6 +209,13 @@ void sx_new_file_send(const sx_new_file *file)
     }
 }
 
+sx_status sx_folder_sync_file(const sx_folder *folder, const char *name, sx_error *err)
+{
+    sx_path path;
+    SX_TRY(sx_path_join(&path, folder->path, name, err));
+    return sx_file_sync(path.text, err);
+}
+
 /* Without memory the file stays, until the next writer finds it. */
 static void remember_retired(sx_folder *folder, sx_retired_file file)
 {

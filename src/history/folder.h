@@ -101,6 +101,8 @@ sx_status sx_folder_create_file(sx_folder *folder, sx_file_kind kind, sx_new_fil
 sx_status sx_new_file_drain(sx_new_file *file, sx_buf *bytes, sx_error *err);
 /* Starts a whole file on its way to the disk, so that a checkpoint has little left to wait for. */
 void sx_new_file_send(const sx_new_file *file);
+/* Makes the file of that name durable. Any thread may call it. */
+sx_status sx_folder_sync_file(const sx_folder *folder, const char *name, sx_error *err);
 /* The next commit will not have this file. It goes once no commit that has it is needed. */
 void sx_folder_retire(sx_folder *folder, sx_file_kind kind, uint64_t number);
 

@@ -29,8 +29,7 @@ void sx_writer_settle(sx_writer *writer)
     }
 }
 
-/* A batch is mostly whole rows or mostly short ones, and should not keep room to be full of each.
- */
+/* A batch is mostly whole rows or mostly short ones, and need not keep room to be full of each. */
 static void trim(sx_row_batch *batch, bool for_short_rows, size_t limit)
 {
     sx_buf *lesser = for_short_rows ? &batch->records : &batch->short_rows;
@@ -47,6 +46,10 @@ void sx_writer_flush(sx_writer *writer)
     sx_buncher_close(&writer->filling);
     sx_writer_settle(writer);
     if (writer->error.status == SX_OK) {
+        if (filled && writer->pool) {
+            sx_syncer_offer(&writer->syncer, &writer->folder,
+                            &writer->manifest.shelves[SX_SHELF_DETAIL]);
+        }
         sx_row_batch full = *batch;
         *batch = writer->flusher.batch;
         writer->flusher.batch = full;
@@ -171,6 +174,7 @@ void sx_writer_close(sx_writer *writer)
     if (writer->started) {
         sx_folder_finish(&writer->folder, can_vouch(writer));
     }
+    sx_syncer_free(&writer->syncer);
     sx_dictionary_free(&writer->dictionary);
     sx_packer_free(&writer->packer);
     sx_packer_free(&writer->flusher.packer);

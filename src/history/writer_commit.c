@@ -14,22 +14,19 @@ void sx_writer_drop_open(sx_writer *writer)
     }
 }
 
-static sx_status sync_file(const sx_folder *folder, const char *name, sx_error *err)
-{
-    sx_path path;
-    SX_TRY(sx_path_join(&path, folder->path, name, err));
-    return sx_file_sync(path.text, err);
-}
-
 sx_status sx_writer_sync(sx_writer *writer, sx_error *err)
 {
     const sx_folder *folder = &writer->folder;
+    sx_map *synced = &writer->syncer.synced;
+    SX_TRY(sx_syncer_settle(&writer->syncer, err));
     SX_VEC_EACH(file, &writer->committed) {
-        if (file->number > folder->checkpoint) {
-            SX_TRY(sync_file(folder, sx_file_name_of(file->kind, file->number).text, err));
+        if (file->number > folder->checkpoint && !sx_map_find(synced, file->number)) {
+            SX_TRY(
+                sx_folder_sync_file(folder, sx_file_name_of(file->kind, file->number).text, err));
         }
     }
-    SX_TRY(folder->checkpoint == 0 ? sync_file(folder, "..", err) : SX_OK);
+    sx_map_clear(synced);
+    SX_TRY(folder->checkpoint == 0 ? sx_folder_sync_file(folder, "..", err) : SX_OK);
     return sx_file_sync(folder->path, err);
 }
 

@@ -2,6 +2,7 @@
 #ifndef SX_HISTORY_WRITER_PRIVATE_H
 #define SX_HISTORY_WRITER_PRIVATE_H
 #include "history/dictionary.h"
+#include "history/syncer.h"
 #include "history/writer.h"
 
 typedef struct sx_open_state {
@@ -39,6 +40,7 @@ struct sx_writer {
     sx_dictionary dictionary;
     sx_packer packer; /* For the calling thread. */
     sx_flusher flusher;
+    sx_syncer syncer; /* Used only if there is a pool. */
 };
 
 /* Once the writer has failed, these only empty the batch. */

@@ -26,6 +26,7 @@ static const sx_family steps = {"steps", 1, SX_FAMILY_INTERVALS | SX_FAMILY_KEPT
 static struct {
     int calls_left; /* The write or fsync that takes this to 0 fails. */
     bool dies;
+    bool fails_next_sync;
     int checkpointed_step;
     struct {
         ino_t inode;
@@ -60,6 +61,11 @@ ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 
 int fsync(int fd)
 {
+    if (disk->fails_next_sync) {
+        disk->fails_next_sync = false;
+        errno = EIO;
+        return -1;
+    }
     struct stat file;
     if (fails_now(fd) || fstat(fd, &file) != 0) {
         return -1;
@@ -564,6 +570,40 @@ TEST(a_text_or_a_family_past_the_limit_is_refused)
     sx_writer_close(writer);
 }
 
+/* Several batches, whose segments are large enough to be synced as the writing goes on. */
+static sx_status write_noise(const char *folder, sx_error *err)
+{
+    sx_resources resources = {.memory = 4 << 20};
+    ASSERT_OK(sx_pool_create(2, &resources.pool, err));
+    sx_writer *writer;
+    ASSERT_OK(sx_writer_open(folder, &resources, &writer, err));
+    sx_attr attr = sx_writer_family(writer, &(sx_family){"noise", 1, 0, 0});
+    uint64_t seed = 1;
+    for (int64_t time = 0; time < 200000; time++) {
+        sx_writer_append(writer, attr, time, time + 1, sx_datum_int((int64_t)test_random(&seed, 0)),
+                         NULL);
+    }
+    sx_status status = sx_writer_commit(writer, &(sx_commit){.durable = true}, err);
+    sx_writer_close(writer);
+    sx_pool_destroy(resources.pool);
+    return status;
+}
+
+TEST(segments_that_are_synced_early_are_durable_or_fail_the_checkpoint)
+{
+    const char *folder = test_folder();
+    disk->calls_left = 0;
+    disk->synced_count = 0;
+    ASSERT_OK(write_noise(folder, err));
+    lose_unsynced_data(folder, err);
+    sx_history *history = open_history(folder, err);
+    ASSERT_OK(sx_history_verify(history, err));
+    sx_history_close(history);
+
+    disk->fails_next_sync = true;
+    assert_int_equal(write_noise(test_folder(), err), SX_EIO);
+}
+
 int main(void)
 {
     disk = mmap(NULL, sizeof *disk, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -578,6 +618,7 @@ int main(void)
         cmocka_unit_test(a_zoomed_out_view_and_a_narrow_range_read_little_and_miss_nothing),
         cmocka_unit_test(busy_records_of_one_time_keep_their_order_and_functions_are_not_added_up),
         cmocka_unit_test(busy_records_do_not_wrap_around_the_end_of_time),
+        cmocka_unit_test(segments_that_are_synced_early_are_durable_or_fail_the_checkpoint),
         cmocka_unit_test(busy_attributes_that_share_a_slot_keep_their_own_records),
         cmocka_unit_test(a_text_or_a_family_past_the_limit_is_refused),
     };
