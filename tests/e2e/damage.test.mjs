@@ -8,7 +8,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { damages, drawOffset, seeded } from './damage.mjs';
 import { Home, program } from './sextant.mjs';
-import { specimenOf, specimens } from './specimens.mjs';
+import { moreSpecimens, specimenOf, specimens } from './specimens.mjs';
 
 const { SEXTANT_SANITIZE: sanitized, SEXTANT_DAMAGE_ROUNDS: asked, SEXTANT_DAMAGE_TRACES: others } = process.env;
 const ROUNDS = Number(asked ?? (sanitized ? 1 : 2));
@@ -84,7 +84,8 @@ class Trial {
   }
 
   kinds() {
-    return kindsOf(this.home.files(this.specimen.cached ? '.cache' : 'in'));
+    const files = this.home.files(this.specimen.cached ? '.cache' : 'in');
+    return kindsOf(files.filter((name) => asked || fs.statSync(this.home.path(name)).size > 0));
   }
 
   /** Damages a file, asks the questions, puts the file back, and gives the faults. */
@@ -97,7 +98,9 @@ class Trial {
     if (damaged) {
       home.write(name, damaged);
     }
-    const faults = this.questions.flatMap(({ words, sound }) => {
+    // A short run asks just the question that reads the file.
+    const questions = asked ? this.questions : [this.questions.at(/\/events[^/]*$/.test(name) ? -1 : 0)];
+    const faults = questions.flatMap(({ words, sound }) => {
       const result = this.ask(words);
       const fault = faultOf(result, sound, specimen.promise, damage);
       return fault ? [`${name}, ${damage} at ${at}: '${words.join(' ')}' ${fault}\n${result.stderr}`] : [];
@@ -114,7 +117,7 @@ class Trial {
 
 const skip = sanitized === 'thread' && 'damage makes no races';
 
-for (const specimen of others?.split(':').map(specimenOf) ?? specimens) {
+for (const specimen of others?.split(':').map(specimenOf) ?? [...specimens, ...(asked ? moreSpecimens : [])]) {
   test(`damage to ${specimen.name} gives a result or a clear error`, { skip }, (context) => {
     const trial = new Trial(specimen);
     const kinds = [...trial.kinds().keys()].slice(0, MOST_KINDS);

@@ -82,7 +82,6 @@ const withSymbols = (make) => (home) => [writeTrace(home, 'trace', someCalls()),
 const traces = [
   ['CTF 1.8', 'none', (home) => [writeTrace(home, 'in', someCalls())]],
   ['CTF from LTTng-UST', 'none', copied('examples/shop/trace')],
-  ['CTF from a kernel', 'none', copied('examples/pipeline/trace/kernel')],
   ['CTF 2', 'none', (home) => split(home, 'ctf_stream/ctf2', ['metadata', 'stream'])],
   ['a bare CTF stream', 'none', (home) => [home.write('in/s', someCalls()), '--metadata', home.write('in/m', metadata)]],
   ['uftrace', 'none', (home) =>
@@ -130,7 +129,6 @@ const traces = [
 
 const stores = [
   ['a store', (home) => stored(home, 'build', ...severalTraces(home), '--keep-events')],
-  ['a store of the first format', copied('tests/data/store-v1')],
   ['a live store', (home) => {
     home.script(`mkdir in && "$SEXTANT" live - --keep-events -o in/store <${home.write('a.json', slices)}`);
     return ['in/store'];
@@ -148,6 +146,12 @@ export const specimens = [
   ...traces.map(([name, promise, make]) => ({ name, promise, make })),
   ...stores.map(([name, make]) => ({ name, promise: 'exact', make })),
   ...caches.map(([name, make]) => ({ name, promise: 'exact', make, cached: true })),
+];
+
+/** For a long run: they are slow, and have no kind of file that the others lack. */
+export const moreSpecimens = [
+  { name: 'CTF from a kernel', promise: 'none', make: copied('examples/pipeline/trace/kernel') },
+  { name: 'a store of the first format', promise: 'exact', make: copied('tests/data/store-v1') },
 ];
 
 /** Any trace, of which nothing is known. */
