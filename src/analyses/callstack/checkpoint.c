@@ -69,6 +69,17 @@ static void save_step(const sx_step *step, sx_buf *out)
     }
 }
 
+/* It must leave room to count on, and to be taken from the greatest number. */
+static int64_t restore_order(sx_cursor *in)
+{
+    int64_t order = sx_cursor_int(in);
+    if (order < 0 || order > INT64_MAX / 2) {
+        sx_cursor_fail(in);
+        return 0;
+    }
+    return order;
+}
+
 static sx_step restore_step(sx_cursor *in)
 {
     sx_step step = {.kind = sx_cursor_byte(in)};
@@ -77,7 +88,7 @@ static sx_step restore_step(sx_cursor *in)
     step.frame.start = sx_cursor_int(in);
     step.frame.end = sx_cursor_int(in);
     step.limit = sx_cursor_int(in);
-    step.order = sx_cursor_int(in);
+    step.order = restore_order(in);
     step.tid = sx_cursor_int(in);
     step.address = sx_cursor_uint(in);
     for (int column = 0; column < SX_CALLS_COLUMN_COUNT; column++) {
@@ -176,7 +187,7 @@ void sx_callstack_restore(void *state, sx_cursor *in)
     self->now_ns = sx_cursor_int(in);
     self->gap_ns = sx_cursor_int(in);
     self->forgotten_ns = sx_cursor_int(in);
-    self->order = sx_cursor_int(in);
+    self->order = restore_order(in);
     self->most_stacks = sx_cursor_uint(in);
     self->untidy = true;
     if (self->now_ns > SX_STILL_OPEN - 2 || !sx_stacks_start(self, self->now_ns)) {
