@@ -4,6 +4,7 @@
 #include "base/resources.h"
 #include "base/value.h"
 
+/* One thread at a time. */
 typedef struct sx_sorter sx_sorter;
 
 sx_status sx_sorter_create(const sx_resources *resources, sx_sorter **out, sx_error *err);

@@ -101,8 +101,6 @@ sx_selector *sx_engine_selector(sx_engine *engine);
 void sx_engine_run(sx_engine *engine, const sx_event *const *events, size_t count);
 /* The same for unmerged events, if a subscriber takes the first of them: as sx_bulk says. */
 bool sx_engine_run_stretches(sx_engine *engine, sx_stretches *stretches);
-/* Hands a fact that no rule made to its subscribers. */
-void sx_engine_emit(sx_engine *engine, const sx_fact *fact);
 
 /* The thread that runs on a CPU now, or SX_NO_ID. A switch counts after its handlers have run. */
 int64_t sx_engine_thread_on(const sx_engine *engine, int32_t cpu);

@@ -38,16 +38,6 @@ void sx_engine_track(void *self, const sx_fact *fact)
                                            : SX_NO_ID;
 }
 
-void sx_engine_emit(sx_engine *engine, const sx_fact *fact)
-{
-    SX_VEC_EACH(subscriber, &engine->subscribers[fact->kind]) {
-        subscriber->handler(subscriber->self, fact);
-    }
-    if (sx_fact_moves_thread(fact)) {
-        sx_engine_track(engine, fact);
-    }
-}
-
 OUT_OF_LINE static int64_t convert_id(const sx_value *value, int64_t otherwise)
 {
     return sx_value_int_or(*value, otherwise);

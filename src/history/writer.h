@@ -50,12 +50,6 @@ sx_attr sx_writer_find(sx_writer *writer, sx_attr parent, sx_text name);
 void sx_writer_set(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value);
 /* Adds a number; null counts as 0. */
 void sx_writer_increment(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum amount);
-/* Replaces the open value back to its start. On a null attribute it sets it at `time_ns`. */
-void sx_writer_amend(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value);
-/* The attribute holds the depth, null for none, and its children "1", "2"... hold the values. */
-void sx_writer_push(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value);
-/* Gives the value taken off, or null. */
-sx_datum sx_writer_pop(sx_writer *writer, sx_attr attr, int64_t time_ns);
 /* `since_ns` may be NULL. */
 sx_datum sx_writer_current(const sx_writer *writer, sx_attr attr, int64_t *since_ns);
 

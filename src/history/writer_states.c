@@ -92,33 +92,6 @@ void sx_writer_increment(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_da
     set_state(writer, attr, state, time_ns, value);
 }
 
-void sx_writer_amend(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value)
-{
-    const sx_open_state *state = state_of(writer, attr);
-    sx_writer_set(writer, attr, state ? state->since_ns : time_ns, value);
-}
-
-void sx_writer_push(sx_writer *writer, sx_attr attr, int64_t time_ns, sx_datum value)
-{
-    int64_t depth = whole_number(sx_writer_current(writer, attr, NULL));
-    depth = depth > 0 && depth < INT64_MAX ? depth + 1 : 1;
-    sx_writer_set(writer, attr, time_ns, sx_datum_int(depth));
-    sx_writer_set(writer, sx_writer_child_int(writer, attr, depth), time_ns, value);
-}
-
-sx_datum sx_writer_pop(sx_writer *writer, sx_attr attr, int64_t time_ns)
-{
-    int64_t depth = whole_number(sx_writer_current(writer, attr, NULL));
-    if (depth <= 0) {
-        return SX_NO_DATUM;
-    }
-    sx_attr top = sx_writer_child_int(writer, attr, depth);
-    sx_datum value = sx_writer_current(writer, top, NULL);
-    sx_writer_set(writer, top, time_ns, SX_NO_DATUM);
-    sx_writer_set(writer, attr, time_ns, depth > 1 ? sx_datum_int(depth - 1) : SX_NO_DATUM);
-    return value;
-}
-
 void sx_writer_save_states(sx_writer *writer, int64_t time_ns)
 {
     SX_AUTO_FREE sx_map_slot *slots = sx_map_sorted(&writer->state_numbers);

@@ -47,6 +47,7 @@ typedef struct sx_part_plan {
     sx_progress progress;
 } sx_part_plan;
 
+/* One thread at a time. It uses the pool of its plan. */
 typedef struct sx_pipeline sx_pipeline;
 
 /* Goes on from the folder's last checkpoint, if it has one. SX_EBUSY if it has another writer. */

@@ -1,12 +1,9 @@
-#include "trace/reader.h"
-
-#include "trace/lane.h"
+/* The lanes of a reader, following live traces, and making chunks. */
+#include "trace/reader_private.h"
 
 enum {
-    CHUNK_EVENTS = 4096,
-    PREFETCH_BYTES = 2048, /* Another core wrote the events. */
-    LONG_STRETCHES = 64,   /* Events that make up for the cost of offering them unmerged. */
-    SCAN_PACING = 20,      /* Looking for new streams takes at most this share of the time. */
+    LONG_STRETCHES = 64, /* Events that make up for the cost of offering them unmerged. */
+    SCAN_PACING = 20,    /* Looking for new streams takes at most this share of the time. */
     SMALLEST_BATCH = 2 << 10,
     BRIEF_BATCH = 64 << 10,
     LARGEST_BATCH = 384 << 10,
@@ -17,81 +14,7 @@ enum {
 static const int64_t poll_ns = 2 * SX_MILLISECOND_NS;
 static const int64_t rescan_ns = 200 * SX_MILLISECOND_NS;
 
-/* A lane's next time above its number, so that one comparison also settles ties. */
-typedef __int128_t merge_key;
-
-typedef struct source {
-    sx_placed_trace placed;
-    sx_streams streams;
-    SX_VEC(sx_lane *) lanes; /* One for each stream. */
-    sx_reached restored;
-    bool sealed;
-    bool interrupted; /* Restored, but what it sent meanwhile cannot be read again. */
-} source;
-
-struct sx_reader {
-    sx_reader_options options;
-    sx_lane_setting setting;
-    SX_VEC(source) sources;
-    SX_VEC(sx_lane *) lanes;
-    /* A tournament tree: the overall winner at 0, and the loser of each match at 1 and up. */
-    SX_VEC(merge_key) tree;
-    bool started;
-    bool live;
-    bool starved; /* The last chunk had no events. */
-    int64_t polled_ns;
-    int64_t next_scan_ns;
-    bool just_taken; /* The last chunk was of stretches, so the next event needs the merge. */
-    size_t backoff;  /* How many events to merge before the next offer. */
-    sx_stretches stretches;
-    const sx_event *events[CHUNK_EVENTS];
-};
-
-static merge_key key_at(int64_t time_ns, uint32_t lane)
-{
-    return (merge_key)((__uint128_t)(uint64_t)time_ns << 64 | lane);
-}
-
-static uint32_t lane_of(merge_key key)
-{
-    return (uint32_t)key;
-}
-
-/* A lane that has been idle since `quiet_ns` holds nothing up. */
-static merge_key key_of(const sx_reader *reader, uint32_t index, int64_t quiet_ns)
-{
-    const sx_lane *lane = reader->lanes.items[index];
-    if (lane->state == SX_LANE_ENDED ||
-        (lane->state == SX_LANE_IDLE && lane->since_ns <= quiet_ns)) {
-        return key_at(INT64_MAX, index) + ((merge_key)1 << 32);
-    }
-    return key_at(lane->state == SX_LANE_READY ? lane->at->time_ns : lane->horizon_ns, index);
-}
-
-/* Plays the matches below a node and returns their winner. Lane i is leaf count + i. */
-static merge_key play(sx_reader *reader, size_t node, int64_t quiet_ns)
-{
-    if (node >= reader->lanes.count) {
-        return key_of(reader, (uint32_t)(node - reader->lanes.count), quiet_ns);
-    }
-    merge_key left = play(reader, 2 * node, quiet_ns);
-    merge_key right = play(reader, 2 * node + 1, quiet_ns);
-    reader->tree.items[node] = SX_MAX(left, right);
-    return SX_MIN(left, right);
-}
-
-/* The last winner has a new key: plays its way up again, and returns the new winner. */
-static inline merge_key replay(merge_key *tree, size_t count, merge_key key)
-{
-    for (size_t node = (count + lane_of(key)) / 2; node > 0; node /= 2) {
-        merge_key other = tree[node];
-        tree[node] = SX_MAX(key, other);
-        key = SX_MIN(key, other);
-    }
-    return key;
-}
-
-static sx_status find_streams(sx_reader *reader, source *from, sx_error *err)
+static sx_status find_streams(sx_reader *reader, sx_read_trace *from, sx_error *err)
 {
     sx_trace *trace = from->placed.trace;
     sx_read_options options = reader->options.read;
@@ -125,7 +48,7 @@ static void wait_for_lanes(const sx_reader *reader)
 sx_status sx_reader_add(sx_reader *reader, sx_placed_trace trace, sx_error *err)
 {
     wait_for_lanes(reader);
-    SX_ALLOC(SX_VEC_PUSH(&reader->sources, (source){.placed = trace}));
+    SX_ALLOC(SX_VEC_PUSH(&reader->sources, (sx_read_trace){.placed = trace}));
     reader->live = reader->live || trace.trace->live;
     reader->options.lateness_ns = SX_MAX(reader->options.lateness_ns, trace.trace->lateness_ns);
     reader->started = false;
@@ -239,92 +162,6 @@ static bool awaits_stream(const sx_reader *reader)
     return true;
 }
 
-/* Advances the winner until it has an event, is idle, or has ended like all the others. */
-static sx_status settle(sx_reader *reader, int64_t quiet_ns, sx_error *err)
-{
-    for (merge_key *tree = reader->tree.items;;) {
-        uint32_t index = lane_of(tree[0]);
-        sx_lane *lane = reader->lanes.items[index];
-        bool spent = lane->state == SX_LANE_READY && lane->at == lane->stop;
-        if (!spent && lane->state != SX_LANE_DORMANT) {
-            return SX_OK;
-        }
-        SX_TRY(sx_lane_advance(lane, err));
-        tree[0] = replay(tree, reader->lanes.count, key_of(reader, index, quiet_ns));
-    }
-}
-
-/*
- * Takes events until the winner has none at hand. Its batch is not touched before the next call,
- * so the events that were taken stay valid.
- */
-static size_t merge(sx_reader *reader, size_t most)
-{
-    merge_key *tree = reader->tree.items;
-    sx_lane **lanes = reader->lanes.items;
-    size_t lane_count = reader->lanes.count;
-    merge_key key = tree[0];
-    size_t count = 0;
-    for (sx_lane *lane; count < most && (lane = lanes[lane_of(key)])->state == SX_LANE_READY;) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the batch. */
-        __builtin_prefetch((const void *)((uintptr_t)lane->at + PREFETCH_BYTES));
-        reader->events[count++] = lane->at++;
-        if (SX_UNLIKELY(lane->at == lane->stop)) {
-            break;
-        }
-        key = replay(tree, lane_count, key_at(lane->at->time_ns, lane_of(key)));
-    }
-    tree[0] = key;
-    return count;
-}
-
-/*
- * All that is sure to come before any event that is not at hand. Each lane keeps its last event, so
- * that it is the merge which finds a lane spent. False if there is nothing, or too much to track.
- */
-static bool find_stretches(sx_reader *reader)
-{
-    sx_stretches *stretches = &reader->stretches;
-    stretches->count = 0;
-    merge_key limit = key_at(INT64_MAX, UINT32_MAX);
-    for (uint32_t i = 0; i < reader->lanes.count; i++) {
-        const sx_lane *lane = reader->lanes.items[i];
-        uint32_t place = (uint32_t)stretches->count;
-        if (lane->state == SX_LANE_READY) {
-            if (place == SX_MAX_STRETCHES || lane->current->reversals > 0) {
-                return false;
-            }
-            stretches->of[stretches->count++] = (sx_stretch){lane->at, lane->stop - 1};
-            limit = SX_MIN(limit, key_at(lane->stop[-1].time_ns, place));
-        } else if (lane->state != SX_LANE_ENDED) {
-            limit = SX_MIN(limit, key_at(sx_time_sub(lane->horizon_ns, 1), 0));
-        }
-    }
-    sx_stretches_end_before(stretches, lane_of(limit), (int64_t)(limit >> 64));
-    return sx_stretches_size(stretches) > 0;
-}
-
-/* Gives the number of events that were taken, and moves the lanes past them. */
-static size_t offer_stretches(sx_reader *reader)
-{
-    const sx_reader_options *options = &reader->options;
-    sx_stretches *stretches = &reader->stretches;
-    const sx_lane *winner = reader->lanes.items[lane_of(reader->tree.items[0])];
-    if (winner->state != SX_LANE_READY || winner->at->time_ns < reader->setting.reached_ns ||
-        !find_stretches(reader) || !options->take_stretches(options->user, stretches)) {
-        return 0;
-    }
-    const sx_stretch *taken = stretches->of;
-    SX_VEC_EACH(lane, &reader->lanes) {
-        if ((*lane)->state == SX_LANE_READY) {
-            (*lane)->at = taken++->end;
-        }
-    }
-    reader->tree.items[0] = play(reader, 1, INT64_MIN);
-    reader->setting.reached_ns = stretches->of[sx_stretches_last(stretches)].end[-1].time_ns;
-    return sx_stretches_size(stretches);
-}
-
 static void count_late_events(sx_reader *reader, size_t count)
 {
     size_t late = 0;
@@ -375,14 +212,14 @@ static sx_status prepare(sx_reader *reader, bool *more_streams, sx_error *err)
         }
     }
     if (reader->live || !reader->started) {
-        reader->tree.items[0] = play(reader, 1, INT64_MIN);
+        sx_merge_restart(reader, INT64_MIN);
     }
     reader->started = true;
-    SX_TRY(settle(reader, INT64_MIN, err));
+    SX_TRY(sx_merge_settle(reader, INT64_MIN, err));
     int64_t quiet_ns = sx_now_ns() - reader->options.lateness_ns;
     if (reader->live && is_overdue(reader, quiet_ns)) {
-        reader->tree.items[0] = play(reader, 1, quiet_ns);
-        return settle(reader, quiet_ns, err);
+        sx_merge_restart(reader, quiet_ns);
+        return sx_merge_settle(reader, quiet_ns, err);
     }
     return SX_OK;
 }
@@ -412,9 +249,9 @@ static sx_status fill_chunk(sx_reader *reader, size_t most, sx_chunk *out, sx_er
 {
     bool offers = may_offer(reader, most);
     if (offers) {
-        out->count = offer_stretches(reader);
+        out->count = sx_merge_offer(reader);
         bool paid = out->count >= LONG_STRETCHES;
-        reader->backoff = paid ? 1 : SX_MIN(2 * reader->backoff + 1, (size_t)CHUNK_EVENTS);
+        reader->backoff = paid ? 1 : SX_MIN(2 * reader->backoff + 1, (size_t)SX_CHUNK_EVENTS);
     }
     most = offers || reader->just_taken ? SX_MIN(most, reader->backoff) : most;
     reader->just_taken = out->count > 0;
@@ -422,7 +259,7 @@ static sx_status fill_chunk(sx_reader *reader, size_t most, sx_chunk *out, sx_er
         out->taken = &reader->stretches;
         return SX_OK;
     }
-    out->count = merge(reader, SX_MIN(most, (size_t)CHUNK_EVENTS));
+    out->count = sx_merge_take(reader, SX_MIN(most, (size_t)SX_CHUNK_EVENTS));
     if (out->count == 0) {
         return SX_OK;
     }
@@ -475,85 +312,4 @@ sx_status sx_reader_consume(sx_reader *reader, sx_error *err)
 size_t sx_reader_stream_count(const sx_reader *reader)
 {
     return reader->lanes.count;
-}
-
-sx_reached sx_reader_reached(const sx_reader *reader, size_t trace)
-{
-    const source *from = &reader->sources.items[trace];
-    sx_reached total = from->restored;
-    SX_VEC_EACH(lane, &from->lanes) {
-        sx_lane_add_reached(*lane, &total);
-    }
-    return total;
-}
-
-static void put_reached(sx_reached reached, sx_buf *out)
-{
-    sx_buf_uint(out, reached.events);
-    sx_buf_int(out, reached.range.start);
-    sx_buf_int(out, reached.range.end);
-}
-
-void sx_reader_save_single(const char *stream, sx_text position, sx_buf *out)
-{
-    SX_AUTO_BUF sx_buf place = {0};
-    sx_lane_put_place(position, 0, 0, &place);
-    put_reached((sx_reached){0}, out);
-    sx_buf_uint(out, 1);
-    sx_buf_blob(out, sx_text_of(stream));
-    sx_buf_blob(out, sx_buf_text(&place));
-    out->failed = out->failed || place.failed;
-}
-
-void sx_reader_save(const sx_reader *reader, size_t trace, sx_buf *out)
-{
-    const source *from = &reader->sources.items[trace];
-    put_reached(sx_reader_reached(reader, trace), out);
-    sx_buf_uint(out, from->lanes.count);
-    SX_AUTO_BUF sx_buf place = {0};
-    SX_VEC_EACH(lane, &from->lanes) {
-        place.size = 0;
-        sx_lane_save(*lane, &place);
-        sx_buf_blob(out, sx_text_of((*lane)->stream->name));
-        sx_buf_blob(out, sx_buf_text(&place));
-    }
-    out->failed = out->failed || place.failed;
-}
-
-/* Streams nearly always keep their order, so the search starts at the saved one's own index. */
-static sx_lane *find_lane(const source *from, size_t index, sx_text name)
-{
-    for (size_t i = 0; i < from->lanes.count; i++) {
-        sx_lane *lane = from->lanes.items[(index + i) % from->lanes.count];
-        if (sx_text_is(name, lane->stream->name)) {
-            return lane;
-        }
-    }
-    return NULL;
-}
-
-sx_status sx_reader_restore(sx_reader *reader, size_t trace, sx_cursor *in, sx_error *err)
-{
-    source *from = &reader->sources.items[trace];
-    from->restored.events = sx_cursor_uint(in);
-    from->restored.range.start = sx_cursor_int(in);
-    from->restored.range.end = sx_cursor_int(in);
-    if (from->restored.events > 0) {
-        from->interrupted = from->placed.trace->once;
-        int64_t end_ns = sx_time_add(from->restored.range.end, from->placed.offset_ns);
-        reader->setting.reached_ns = SX_MAX(reader->setting.reached_ns, end_ns);
-    }
-    size_t count = sx_cursor_count(in);
-    for (size_t i = 0; i < count && !in->failed; i++) {
-        sx_lane *lane = find_lane(from, i, sx_cursor_blob(in));
-        sx_cursor place = sx_cursor_of(sx_cursor_blob(in));
-        if (lane && !in->failed && !from->placed.trace->once) {
-            SX_TRY(sx_lane_restore(lane, &place, err));
-        }
-    }
-    if (in->failed) {
-        return sx_fail(err, SX_ECORRUPT, "%s: a saved position is damaged",
-                       from->placed.trace->path);
-    }
-    return SX_OK;
 }

@@ -128,7 +128,8 @@ static void set_state(model *m, node *at)
 {
     sx_datum value = pick_value(m);
     bool amend = pick(m, 10) == 0;
-    (amend ? sx_writer_amend : sx_writer_set)(m->writer, at->attr, m->is.now, value);
+    bool back = amend && at->value.type != SX_DATUM_NULL;
+    sx_writer_set(m->writer, at->attr, back ? at->since : m->is.now, value);
     if (sx_datum_equal(value, at->value)) {
         return;
     }

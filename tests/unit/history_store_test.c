@@ -383,12 +383,11 @@ TEST(a_stack_has_an_attribute_for_each_depth)
     const char *folder = test_folder();
     sx_writer *writer = open_writer(folder, SMALL_MEMORY, err);
     sx_attr stack = sx_writer_child_int(writer, sx_writer_family(writer, &ticks), -12);
-    sx_writer_push(writer, stack, INT64_MIN, sx_datum_int(7));
-    sx_writer_push(writer, stack, 20, sx_datum_string(sx_writer_string(writer, SX_LITERAL("in"))));
-    sx_attr second = sx_writer_find(writer, stack, SX_LITERAL("2"));
-    assert_int_equal(sx_writer_pop(writer, stack, 30).type, SX_DATUM_STRING);
-    assert_int_equal(sx_writer_pop(writer, stack, INT64_MAX).i, 7);
-    assert_int_equal(sx_writer_pop(writer, stack, INT64_MAX).type, SX_DATUM_NULL);
+    sx_writer_set(writer, sx_writer_child_int(writer, stack, 1), INT64_MIN, sx_datum_int(7));
+    sx_attr second = sx_writer_child_int(writer, stack, 2);
+    sx_writer_set(writer, second, 20, sx_datum_string(sx_writer_string(writer, SX_LITERAL("in"))));
+    sx_writer_set(writer, second, 30, SX_NO_DATUM);
+    sx_writer_set(writer, second - 1, INT64_MAX, SX_NO_DATUM);
     ASSERT_OK(sx_writer_commit(writer, &(sx_commit){.time_ns = INT64_MAX}, err));
     sx_writer_close(writer);
 

@@ -69,7 +69,6 @@ static sx_status keep_clocks(sx_ctf_draft *draft, sx_error *err)
     }
     clocks[draft->clocks.count] = (sx_ctf_clock){.name = "default", .frequency = SX_SECOND_NS};
     model->clocks = clocks;
-    model->clock_count = draft->clocks.count;
     return SX_OK;
 }
 
@@ -90,7 +89,6 @@ static sx_status choose_clock(const sx_ctf_expansion *expansion, const sx_ctf_st
             return sx_ctf_fail(draft, stream->line, err,
                                "the stream has timestamps, but does not say of which clock");
         }
-        draft->model->clock_count = 1;
         *out = &draft->model->clocks[0];
     }
     return SX_OK;

@@ -165,7 +165,6 @@ typedef struct sx_ctf_metadata {
     sx_value environment;           /* A record of texts and integers. */
     const sx_ctf_field *packet_header;
     const sx_ctf_clock *clocks;
-    size_t clock_count;
     const sx_ctf_stream_class *streams; /* By rising id. */
     size_t stream_count;
     uint32_t register_count; /* Greater than every `save`, `load` and `witness`. */

@@ -1,0 +1,52 @@
+/* What the files that make up the reader share. */
+#ifndef SX_TRACE_READER_PRIVATE_H
+#define SX_TRACE_READER_PRIVATE_H
+#include "trace/lane.h"
+
+enum {
+    SX_CHUNK_EVENTS = 4096,
+};
+
+/* A lane's next time above its number, so that one comparison also settles ties. */
+typedef __int128_t sx_merge_key;
+
+typedef struct sx_read_trace {
+    sx_placed_trace placed;
+    sx_streams streams;
+    SX_VEC(sx_lane *) lanes; /* One for each stream. */
+    sx_reached restored;
+    bool sealed;
+    bool interrupted; /* Restored, but what it sent meanwhile cannot be read again. */
+} sx_read_trace;
+
+struct sx_reader {
+    sx_reader_options options;
+    sx_lane_setting setting;
+    SX_VEC(sx_read_trace) sources;
+    SX_VEC(sx_lane *) lanes;
+    /* A tournament tree: the overall winner at 0, and the loser of each match at 1 and up. */
+    SX_VEC(sx_merge_key) tree;
+    bool started;
+    bool live;
+    bool starved; /* The last chunk had no events. */
+    int64_t polled_ns;
+    int64_t next_scan_ns;
+    bool just_taken; /* The last chunk was of stretches, so the next event needs the merge. */
+    size_t backoff;  /* How many events to merge before the next offer. */
+    sx_stretches stretches;
+    const sx_event *events[SX_CHUNK_EVENTS];
+};
+
+/* Builds the tree anew. A lane that has been idle since `quiet_ns` holds nothing up. */
+void sx_merge_restart(sx_reader *reader, int64_t quiet_ns);
+/* Advances the winner until it has an event, is idle, or has ended like all the others. */
+sx_status sx_merge_settle(sx_reader *reader, int64_t quiet_ns, sx_error *err);
+/*
+ * Takes events until the winner has none at hand. Its batch is not touched before the next call,
+ * so the events that were taken stay valid.
+ */
+size_t sx_merge_take(sx_reader *reader, size_t most);
+/* Offers stretches instead. Gives the number of events that were taken, and moves past them. */
+size_t sx_merge_offer(sx_reader *reader);
+
+#endif
