@@ -50,15 +50,18 @@ file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/*.test.mjs)
 foreach(script IN LISTS end_to_end_tests)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name}_e2e COMMAND node --test ${script})
-  set_tests_properties(${name}_e2e PROPERTIES
+  set_tests_properties(${name}_e2e PROPERTIES COST 1
     ENVIRONMENT "SEXTANT=$<TARGET_FILE:sextant_cli>;SEXTANT_SANITIZE=${SEXTANT_SANITIZE}")
 endforeach()
+# The longest start first.
+set_tests_properties(crashes_e2e live_e2e damage_e2e PROPERTIES COST 3)
 
 if(NOT SEXTANT_SANITIZE)
   file(GLOB browser_tests CONFIGURE_DEPENDS web/*.test.mjs)
   foreach(script IN LISTS browser_tests)
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME ${name}_web COMMAND node --test ${script})
-    set_tests_properties(${name}_web PROPERTIES ENVIRONMENT "SEXTANT=$<TARGET_FILE:sextant_cli>")
+    set_tests_properties(${name}_web PROPERTIES COST 2
+      ENVIRONMENT "SEXTANT=$<TARGET_FILE:sextant_cli>")
   endforeach()
 endif()

@@ -118,8 +118,8 @@ static const sx_plugin_format format = {
     .tell = tell,
     .seek = seek,
 };
-static const sx_plugin_input calls = {sizeof calls, NULL, FACT,
-                                      (const char *const[]){FIELDS, NULL}, on_call};
+static const sx_plugin_input calls = {sizeof calls, NULL, FACT, (const char *const[]){FIELDS, NULL},
+                                      on_call};
 static const sx_plugin_input fatal = {sizeof fatal, "fatal*", NULL,
                                       (const char *const[]){"event.name", "args", NULL}, on_fatal};
 static const sx_plugin_view table = {sizeof table, SX_PLUGIN_TABLE, .name = "probed"};
