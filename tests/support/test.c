@@ -66,6 +66,12 @@ const char *test_file(const char *folder, const char *name, sx_text content)
     return path;
 }
 
+/* In place of the system's. Only tests/e2e cuts the power, so here waiting would prove nothing. */
+__attribute__((weak)) int fsync(SX_UNUSED int fd)
+{
+    return 0;
+}
+
 sx_resources test_resources(void)
 {
     return (sx_resources){.memory = SX_DEFAULT_MEMORY, .scratch = test_folder()};
