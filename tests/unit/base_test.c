@@ -232,8 +232,9 @@ static void run_until_the_brief_task_has(void *user)
 TEST(a_brief_task_need_not_wait_for_a_long_one)
 {
     for (int gives_way = 0; gives_way <= 1; gives_way++) {
-        long_job job = {.task = {run_until_the_brief_task_has, &job}, .gives_way = gives_way};
-        sx_task brief = {count_up, &job.brief_runs, .brief = true};
+        long_job job = {.gives_way = gives_way};
+        job.task = (sx_task){.run = run_until_the_brief_task_has, .user = &job};
+        sx_task brief = {.run = count_up, .user = &job.brief_runs, .brief = true};
         ASSERT_OK(sx_pool_create(2, &job.pool, err));
         sx_pool_submit(job.pool, &job.task);
         while (!job.started) {
