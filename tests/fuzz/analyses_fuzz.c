@@ -3,7 +3,7 @@
 #include "fuzz/fuzz.h"
 #include "fuzz/questions.h"
 
-const size_t fuzz_mutants = 30;
+size_t fuzz_mutants = 40;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include "fuzz/fuzz.h"
 #include "history/manifest.h"
 
-const size_t fuzz_mutants = 30;
+size_t fuzz_mutants = 40;
 
 static void forge(const char *part, size_t place, sx_text edit)
 {

@@ -13,7 +13,7 @@ enum {
     MAX_SPLICE = 32,
 };
 
-__attribute__((weak)) const size_t fuzz_mutants = 1000;
+__attribute__((weak)) size_t fuzz_mutants = 1000;
 
 static void replace(sx_buf *input, size_t at, size_t size, sx_text with)
 {

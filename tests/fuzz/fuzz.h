@@ -11,6 +11,6 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* How many mutations of its seeds driver.c runs. A slow target defines a smaller number. */
-extern const size_t fuzz_mutants;
+extern size_t fuzz_mutants;
 
 #endif

@@ -8,7 +8,7 @@
 #include "history/writer.h"
 #include "ingest/part.h"
 
-const size_t fuzz_mutants = 30;
+size_t fuzz_mutants = 40;
 
 enum {
     EDITS = 3,
