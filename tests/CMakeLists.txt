@@ -47,6 +47,10 @@ foreach(source IN LISTS fuzz_targets)
 endforeach()
 
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/*.test.mjs)
+if(SEXTANT_SANITIZE STREQUAL "thread")
+  # These commands add no threads to those of a build, and their many short runs are slow there.
+  list(FILTER end_to_end_tests EXCLUDE REGEX "/(diff|export|merge)\\.test\\.mjs$")
+endif()
 foreach(script IN LISTS end_to_end_tests)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name}_e2e COMMAND node --test ${script})
