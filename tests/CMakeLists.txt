@@ -48,7 +48,7 @@ endforeach()
 
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/*.test.mjs)
 if(SEXTANT_SANITIZE STREQUAL "thread")
-  # These commands add no threads to those of a build, and their many short runs are slow there.
+  # Other tests cover the threads of these commands, whose many short runs are slow there.
   list(FILTER end_to_end_tests EXCLUDE REGEX "/(diff|export|merge)\\.test\\.mjs$")
 endif()
 foreach(script IN LISTS end_to_end_tests)
