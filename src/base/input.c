@@ -182,7 +182,7 @@ sx_status sx_input_read(sx_input *input, void *to, size_t size, size_t *got, sx_
 sx_status sx_input_peek(sx_input *input, size_t size, sx_text *out, sx_error *err)
 {
     sx_buf *peeked = &input->peeked;
-    SX_ALLOC(sx_buf_room(peeked, size));
+    SX_ALLOC(size <= peeked->size || sx_buf_room(peeked, size - peeked->size));
     SX_TRY(fill(input, peeked->data, size, &peeked->size, err));
     input->peeked_all = input->ended;
     /* The end counts only once the reader has had these bytes; the next read finds it again. */

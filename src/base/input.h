@@ -37,7 +37,7 @@ sx_status sx_input_open(const char *path, unsigned flags, sx_input **out, sx_err
 sx_status sx_input_from_memory(const char *name, sx_text bytes, sx_input **out, sx_error *err);
 /* Gives fewer than `size` bytes only at the end, or when a live input has no more yet. */
 sx_status sx_input_read(sx_input *input, void *to, size_t size, size_t *got, sx_error *err);
-/* The next bytes, up to `size`, without using them up. Valid until the next call. */
+/* The next bytes, up to `size`, without using them up. Valid until any call but a shorter peek. */
 sx_status sx_input_peek(sx_input *input, size_t size, sx_text *out, sx_error *err);
 /* Forward on any input that is not live; backward only on one that can seek. */
 sx_status sx_input_seek(sx_input *input, uint64_t offset, sx_error *err);

@@ -60,7 +60,7 @@ typedef struct sx_folder {
     SX_VEC(sx_retired_file) retired;
 } sx_folder;
 
-/* Both need sx_folder_close, on failure too. A reader starts with every commit pinned. */
+/* Each takes a zeroed one, to be closed on failure too. A reader starts with all commits pinned. */
 sx_status sx_folder_open_to_read(sx_folder *folder, const char *path, sx_error *err);
 sx_status sx_folder_open_to_write(sx_folder *folder, const char *path, sx_error *err);
 void sx_folder_close(sx_folder *folder);

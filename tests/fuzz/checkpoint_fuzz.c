@@ -11,8 +11,8 @@ size_t fuzz_mutants = 40;
 static void forge(const char *part, size_t place, sx_text edit)
 {
     sx_error *err = &(sx_error){0};
-    sx_folder folder;
-    sx_manifest manifest;
+    sx_folder folder = {0};
+    sx_manifest manifest = {0};
     REQUIRE_OK(sx_folder_open_to_read(&folder, part, err));
     REQUIRE_OK(sx_manifest_load(&folder, SX_CHECKPOINT_NAME, &manifest, err));
     SX_AUTO_BUF sx_buf state = {0};
