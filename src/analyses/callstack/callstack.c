@@ -409,7 +409,7 @@ static sx_callstack_limits limits_for(const sx_run *run)
 {
     return (sx_callstack_limits){
         .slice_calls = 1 << 15,
-        .calls_per_byte = 2,
+        .calls_per_byte = 4,
         .tree_bytes = run->resources.memory / 4 * 3,
         .level_values = 512,
         .held_calls = run->resources.memory / 8 / sizeof(sx_step),
